@@ -1,0 +1,153 @@
+//! The commands and their flags.
+
+use std::{net::SocketAddr, path::PathBuf};
+
+use clap::{Args, Parser, Subcommand};
+
+use super::config::{DEFAULT_DATA, resolve};
+use crate::bots::Group;
+
+const DEFAULT_SERVER: &str = "http://127.0.0.1:7700";
+
+/// A multiplayer game server, with its bots and replays.
+#[derive(Parser)]
+#[command(version)]
+pub(super) enum Command {
+    /// Run the server and bots for every game in one process
+    Demo {
+        /// Stop after this long [default: at Ctrl-C]
+        #[arg(long, value_name = "S", value_parser = seconds)]
+        seconds: Option<f64>,
+        #[command(flatten)]
+        serve: Serve,
+    },
+    /// Run the server until Ctrl-C or SIGTERM
+    Serve(Serve),
+    /// Play on a server with scripted bots, and report what they saw
+    Bots(Box<Bots>),
+    /// List, kick from or close a running server's rooms
+    Rooms(Rooms),
+    /// Read saved clips
+    Replay(Replay),
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|seconds| (0.1..=1e7).contains(seconds))
+        .ok_or("give a number of seconds, 0.1 or more")
+}
+
+#[derive(Args)]
+pub(super) struct Serve {
+    /// A TOML file of settings, which flags and variables override
+    #[arg(long, env = "HERONRY_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Where to take joins [default: 127.0.0.1:7700]
+    #[arg(long, env = "HERONRY_HTTP", value_name = "ADDR", value_parser = resolve)]
+    pub http: Option<SocketAddr>,
+    /// Where to carry play [default: 127.0.0.1:7700]
+    #[arg(long, env = "HERONRY_UDP", value_name = "ADDR", value_parser = resolve)]
+    pub udp: Option<SocketAddr>,
+    /// The UDP address that clients dial, if not the bound one; one for each IP version
+    #[arg(long, env = "HERONRY_PUBLIC_UDP", value_name = "ADDR", value_parser = resolve, value_delimiter = ',')]
+    pub public_udp: Vec<SocketAddr>,
+    /// Declare that a proxy in front of the HTTP port does TLS and sets X-Forwarded-For
+    #[arg(long, env = "HERONRY_BEHIND_PROXY", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", value_parser = clap::builder::BoolishValueParser::new())]
+    pub behind_proxy: Option<bool>,
+    /// The folder for secrets and clips [default: heronry-data]
+    #[arg(long, env = "HERONRY_DATA", value_name = "DIR")]
+    pub data: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(super) struct Bots {
+    /// The server's HTTP address
+    #[arg(long, env = "HERONRY_SERVER", value_name = "URL", default_value = DEFAULT_SERVER)]
+    pub server: String,
+    #[command(flatten)]
+    pub group: Group,
+    /// A TOML file of groups and expectations, in place of the flags above
+    #[arg(long, value_name = "FILE", conflicts_with = "Group")]
+    pub scenario: Option<PathBuf>,
+    /// Play this long once every bot is seated or refused [default: until Ctrl-C]
+    #[arg(long, value_name = "S", value_parser = seconds)]
+    pub seconds: Option<f64>,
+    /// Seeds the scripts and the links [default: random]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// The server's config file, for the maps that it adds
+    #[arg(long, env = "HERONRY_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Print the report as one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub(super) struct Rooms {
+    /// The server's HTTP address
+    #[arg(long, global = true, env = "HERONRY_SERVER", value_name = "URL", default_value = DEFAULT_SERVER)]
+    pub server: String,
+    /// The server's data folder, for its admin token if HERONRY_ADMIN_TOKEN is not set
+    #[arg(long, global = true, env = "HERONRY_DATA", value_name = "DIR", default_value = DEFAULT_DATA)]
+    pub data: PathBuf,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub action: Option<RoomsAction>,
+}
+
+#[derive(Subcommand)]
+pub(super) enum RoomsAction {
+    /// List the open rooms (the default)
+    List,
+    /// Show one room's players and stage times
+    Inspect { game: String, room: String },
+    /// Free a seat
+    Kick {
+        game: String,
+        room: String,
+        seat: u16,
+        /// What the player is told
+        #[arg(long, default_value = "by an operator")]
+        reason: String,
+    },
+    /// End a room
+    Close {
+        game: String,
+        room: String,
+        /// What its players are told
+        #[arg(long, default_value = "by an operator")]
+        reason: String,
+    },
+}
+
+#[derive(Args)]
+pub(super) struct Replay {
+    /// The server's data folder
+    #[arg(long, global = true, env = "HERONRY_DATA", value_name = "DIR", default_value = DEFAULT_DATA)]
+    pub data: PathBuf,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub action: ReplayAction,
+}
+
+#[derive(Subcommand)]
+pub(super) enum ReplayAction {
+    /// List the clips, oldest first
+    List,
+    /// Describe a clip
+    Info {
+        /// A clip's id, or the path of its file
+        id: String,
+    },
+    /// Print a clip as JSON Lines, one line a tick
+    Export {
+        /// A clip's id, or the path of its file
+        id: String,
+    },
+}

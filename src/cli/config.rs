@@ -1,0 +1,159 @@
+//! A server's configuration, and the file that it can come from.
+
+use std::{
+    collections::BTreeMap,
+    net::{Ipv4Addr, SocketAddr, ToSocketAddrs},
+    num::NonZero,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use serde::{Deserialize, Deserializer};
+
+use crate::{
+    Game,
+    host::Limits,
+    protocol::{
+        FileError,
+        toml_file::{KeyFault, TomlFile, in_range},
+    },
+    room::Settings,
+};
+
+pub(super) const DEFAULT_DATA: &str = "heronry-data";
+
+/// How a server process runs. The config file has the same keys, but for `admin_token`.
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// Where to take joins. Port 0 picks a free one.
+    #[serde(deserialize_with = "address")]
+    pub http: SocketAddr,
+    /// Where to carry play. `[::]` takes both IP versions.
+    #[serde(deserialize_with = "address")]
+    pub udp: SocketAddr,
+    /// What clients dial, if that is not `udp`: at most one address for each IP version.
+    #[serde(deserialize_with = "addresses")]
+    pub public_udp: Vec<SocketAddr>,
+    /// A proxy in front of `http` does TLS, and its `X-Forwarded-For` is believed.
+    pub behind_proxy: bool,
+    /// The folder for secrets and clips.
+    pub data: PathBuf,
+    /// Threads that tick rooms. One for each core by default.
+    pub workers: usize,
+    /// A tick that runs this long counts as stuck.
+    #[serde(with = "humantime_serde")]
+    pub stuck_after: Duration,
+    /// What clients may take.
+    pub limits: Limits,
+    /// With none, one is made and kept in the data folder.
+    #[serde(skip)]
+    pub admin_token: Option<String>,
+    /// Each game's table of settings, as the file has it. [`Server::start`](super::Server::start)
+    /// does not read this: use [`Game::settings`].
+    #[doc(hidden)]
+    pub games: BTreeMap<String, toml::Table>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let local = (Ipv4Addr::LOCALHOST, 7700).into();
+        Self {
+            http: local,
+            udp: local,
+            public_udp: Vec::new(),
+            behind_proxy: false,
+            data: DEFAULT_DATA.into(),
+            workers: std::thread::available_parallelism().map_or(1, NonZero::get),
+            stuck_after: Duration::from_secs(5),
+            limits: Limits::default(),
+            admin_token: None,
+            games: BTreeMap::new(),
+        }
+    }
+}
+
+pub(super) fn resolve(text: &str) -> Result<SocketAddr, String> {
+    let first = text
+        .to_socket_addrs()
+        .map_err(|error| error.to_string())
+        .and_then(|mut all| all.next().ok_or("no address".into()));
+    first.map_err(|cause| {
+        format!("{cause}; write a host and a port, such as 127.0.0.1:7700 or [::1]:7700")
+    })
+}
+
+fn address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SocketAddr, D::Error> {
+    resolve(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+}
+
+fn addresses<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<SocketAddr>, D::Error> {
+    Vec::<String>::deserialize(deserializer)?
+        .iter()
+        .map(|text| resolve(text).map_err(serde::de::Error::custom))
+        .collect()
+}
+
+impl Config {
+    /// Reads a config file and lays its `[games.NAME]` tables over `games`. Paths in it count from
+    /// its own folder.
+    pub(super) fn load(path: Option<&Path>, games: &mut [Game]) -> Result<Self, FileError> {
+        let Some(path) = path else { return Ok(Self::default()) };
+        let (file, folder) = (TomlFile::read(path)?, path.parent().unwrap_or(path));
+        let mut config: Self = file.parse()?;
+        if config.data != Path::new(DEFAULT_DATA) {
+            config.data = folder.join(config.data);
+        }
+        config.check().map_err(|fault| file.locate(fault))?;
+        for (name, table) in std::mem::take(&mut config.games) {
+            let known = games.iter().map(|game| &*game.name).collect::<Vec<_>>().join(", ");
+            let game = games.iter_mut().find(|game| game.name == name);
+            let game = game.ok_or_else(|| {
+                file.locate(
+                    KeyFault::new(
+                        &name,
+                        format!("is not a game of this program, which has: {known}"),
+                    )
+                    .within("games"),
+                )
+            })?;
+            let maps = override_settings(&mut game.settings, table)
+                .map_err(|fault| file.locate(fault.within(&name).within("games")))?;
+            for map in maps {
+                game.extra_maps.push(TomlFile::read(&folder.join(map))?);
+            }
+        }
+        Ok(config)
+    }
+
+    pub(super) fn check(&self) -> Result<(), KeyFault> {
+        in_range("workers", self.workers, 1..=1_024)?;
+        in_range(
+            "stuck_after",
+            self.stuck_after,
+            Duration::from_millis(100)..=Duration::from_secs(3_600),
+        )?;
+        self.limits.check().map_err(|fault| fault.within("limits"))
+    }
+}
+
+/// Returns the table's `maps`, which is not a setting.
+fn override_settings(
+    settings: &mut Settings,
+    mut table: toml::Table,
+) -> Result<Vec<PathBuf>, KeyFault> {
+    let invalid = |key: &str, error: toml::de::Error| {
+        KeyFault::new(key, format!("is not valid: {}", error.message()))
+    };
+    let maps = table
+        .remove("maps")
+        .map_or(Ok(Vec::new()), |maps| maps.try_into().map_err(|error| invalid("maps", error)))?;
+    let mut merged =
+        toml::Table::try_from(&*settings).map_err(|error| KeyFault::new("settings", error))?;
+    // One key at a time, so that a fault can be laid at its own line.
+    for (key, value) in table {
+        merged.insert(key.clone(), value);
+        *settings = merged.clone().try_into().map_err(|error| invalid(&key, error))?;
+    }
+    settings.check().map(|()| maps)
+}

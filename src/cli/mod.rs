@@ -1,0 +1,21 @@
+//! [`Server`], and the command line that it gives a game's binary.
+
+mod args;
+mod bots;
+mod config;
+mod demo;
+mod replay;
+mod rooms;
+mod running;
+mod server;
+
+pub use config::Config;
+pub use running::{RunningServer, StartError};
+pub use server::Server;
+
+type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+/// A fault in the command line that its parser cannot see. It exits with 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Misuse(String);

@@ -1,0 +1,89 @@
+//! The `rooms` command: the admin API from a terminal.
+
+use std::{
+    fs,
+    io::{self, Write},
+};
+
+use super::{
+    Outcome,
+    args::{Rooms, RoomsAction},
+    server,
+};
+use crate::{
+    client::call,
+    host::RoomSummary,
+    http::Order,
+    protocol::{Refusal, SeatId},
+    store,
+};
+
+pub(super) fn run(args: Rooms) -> Outcome {
+    let path = store::admin_token_path(&args.data);
+    let token = server::admin_token().map_or_else(|| fs::read_to_string(&path), Ok);
+    let token = token.map_err(|error| {
+        format!("{}: {error}; pass the server's --data or set HERONRY_ADMIN_TOKEN", path.display())
+    })?;
+    let list = || {
+        call::<Vec<RoomSummary>>(&args.server, "/admin/api/rooms", Some(token.trim()), None::<&()>)
+    };
+    let order =
+        |path, order: Order| call::<()>(&args.server, path, Some(token.trim()), Some(&order));
+
+    let mut out = io::stdout().lock();
+    match args.action.unwrap_or(RoomsAction::List) {
+        RoomsAction::List if args.json => writeln!(out, "{}", serde_json::to_string(&list()?)?)?,
+        RoomsAction::List => {
+            let rooms = list()?;
+            writeln!(
+                out,
+                "{:12} {:24} {:>11} {:>10} {:>8} {:>8}",
+                "GAME", "ROOM", "PLAYERS", "TICK", "SKIPPED", "TICK MS"
+            )?;
+            for RoomSummary { game, name, seats, players, tick, skipped_ticks, stages, .. } in rooms
+            {
+                let (players, ms) = (
+                    format!("{}/{seats}", players.len()),
+                    stages.iter().map(|time| time.p50_ms).sum::<f64>(),
+                );
+                writeln!(
+                    out,
+                    "{game:12} {name:24} {players:>11} {tick:>10} {skipped_ticks:>8} {ms:>8.3}"
+                )?;
+            }
+        }
+        RoomsAction::Inspect { game, room } => {
+            let room = list()?
+                .into_iter()
+                .find(|found| found.game == game && found.name == room)
+                .ok_or(Refusal::NoSuchRoom)?;
+            if args.json {
+                return Ok(writeln!(out, "{}", serde_json::to_string(&room)?)?);
+            }
+            writeln!(
+                out,
+                "tick {}, {} skipped, options {}\n\n{:10} {:>8} {:>8} {:>8}",
+                room.tick, room.skipped_ticks, room.options, "STAGE", "P50 MS", "P95 MS", "MAX MS"
+            )?;
+            for time in &room.stages {
+                writeln!(
+                    out,
+                    "{:10} {:>8.3} {:>8.3} {:>8.3}",
+                    format!("{:?}", time.stage),
+                    time.p50_ms,
+                    time.p95_ms,
+                    time.max_ms
+                )?;
+            }
+            writeln!(out, "\n SEAT NAME")?;
+            room.players.iter().try_for_each(|(seat, name)| writeln!(out, "{seat:>5} {name}"))?;
+        }
+        RoomsAction::Kick { game, room, seat, reason } => {
+            order("/admin/api/kick", Order { game, room, seat: Some(SeatId(seat)), reason })?
+        }
+        RoomsAction::Close { game, room, reason } => {
+            order("/admin/api/close", Order { game, room, seat: None, reason })?
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,185 @@
+//! Starts a server's parts in order, and stops them in order.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    fmt::Display,
+    io::{self, ErrorKind},
+    net::SocketAddr,
+    path::Path,
+    sync::Arc,
+    thread::JoinHandle,
+    time::Duration,
+};
+
+use tokio::{net::TcpSocket, runtime::Runtime};
+
+use super::Config;
+use crate::{
+    Game,
+    host::{Host, clock, quotas::Quotas, tokens::Signer},
+    http::{self, Access},
+    net::listener::Listener,
+    protocol::WiringError,
+    store::{self, ClipFolder, ClipWriter},
+};
+
+const ROOMS_STOP_WITHIN: Duration = Duration::from_secs(3);
+const LINKS_STOP_WITHIN: Duration = Duration::from_secs(1);
+
+/// Why a server did not start.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StartError {
+    /// A game is put together wrongly.
+    #[error(transparent)]
+    Wiring(#[from] WiringError),
+    /// The configuration is out of range or unsafe.
+    #[error("{0}")]
+    Config(String),
+    /// The system refused something: a port, a file, a thread.
+    #[error("{what}: {error}{}", if error.kind() == ErrorKind::AddrInUse { "; stop what is using it or choose another with --http and --udp" } else { "" })]
+    System {
+        /// What was being done.
+        what: String,
+        /// What the system said.
+        error: io::Error,
+    },
+}
+
+fn cannot(what: impl Display) -> impl FnOnce(io::Error) -> StartError {
+    move |error| StartError::System { what: format!("cannot {what}"), error }
+}
+
+/// A server that runs on its own threads. Dropping it tells every player and stops it.
+pub struct RunningServer {
+    host: Arc<Host>,
+    listener: Arc<Listener>,
+    http: SocketAddr,
+    admin_token: String,
+    udp_thread: Option<JoinHandle<()>>,
+    /// Last, so that HTTP still answers while the rest stops.
+    _runtime: Runtime,
+}
+
+impl RunningServer {
+    pub(super) fn start(games: &[Game], config: Config) -> Result<Self, StartError> {
+        check(games, &config).map_err(StartError::Config)?;
+        let blueprints = games.iter().map(Game::blueprint).collect::<Result<_, _>>()?;
+        // HTTP connections need descriptors. If no more are granted, accepting waits for one.
+        rlimit::increase_nofile_limit(u64::MAX).ok();
+
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        let runtime = builder
+            .worker_threads(1)
+            .thread_name("heronry-http")
+            .enable_all()
+            .build()
+            .map_err(cannot("start a thread"))?;
+        let tcp = runtime
+            .block_on(async { listen(config.http) })
+            .map_err(cannot(format!("listen for HTTP on {}", config.http)))?;
+        let http = tcp.local_addr().map_err(cannot("read the HTTP address"))?;
+        let bound = Listener::bind(config.udp, config.public_udp)
+            .map_err(cannot(format!("listen for UDP on {}", config.udp)))?;
+
+        let secret =
+            |path: &Path| store::secret(path).map_err(cannot(format!("use {}", path.display())));
+        let signer = Signer::new(secret(&config.data.join("signing-key"))?.as_bytes());
+        let admin_token = config
+            .admin_token
+            .map_or_else(|| secret(&store::admin_token_path(&config.data)), Ok)?;
+        let clips = ClipWriter::start(
+            ClipFolder::new(&config.data),
+            u64::from(config.limits.replay_mib) << 20,
+        )
+        .map_err(cannot("start a thread"))?;
+
+        let listener = bound.listener.clone();
+        let host = Host::start(
+            blueprints,
+            (Quotas::new(config.limits), signer),
+            (config.workers, config.stuck_after),
+            listener.clone(),
+            clips,
+        )
+        .map_err(cannot("start a thread"))?;
+        let udp_thread = Some(bound.spawn(host.clone()).map_err(cannot("start a thread"))?);
+        runtime.spawn(http::serve(
+            tcp,
+            host.clone(),
+            Access { admin_token: admin_token.clone(), behind_proxy: config.behind_proxy },
+        ));
+        tracing::info!(%http, udp = %listener.address, udp_buffer_kib = listener.receive_buffer_bytes >> 10, data = %config.data.display(), "taking joins");
+        Ok(Self { host, listener, http, admin_token, udp_thread, _runtime: runtime })
+    }
+
+    /// The address to give a client on this machine.
+    pub fn url(&self) -> String {
+        format!("http://{}", self.http)
+    }
+
+    /// The address that the UDP socket is bound to.
+    pub fn udp_address(&self) -> SocketAddr {
+        self.listener.address
+    }
+
+    /// The bearer token of the admin API.
+    pub fn admin_token(&self) -> &str {
+        &self.admin_token
+    }
+
+    /// What a game's rooms have counted so far, by name.
+    pub fn counts(&self, game: &str) -> BTreeMap<&'static str, u64> {
+        self.host.counts(game)
+    }
+
+    /// Closes the rooms and waits for their clips. Counters can still be read.
+    pub(super) fn stop(&mut self) {
+        let Some(udp_thread) = self.udp_thread.take() else { return };
+        self.host.stop(ROOMS_STOP_WITHIN);
+        self.listener.stop(clock() + LINKS_STOP_WITHIN);
+        // Its panic has been printed already.
+        udp_thread.join().ok();
+    }
+}
+
+impl Drop for RunningServer {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+fn listen(address: SocketAddr) -> io::Result<tokio::net::TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // So that a restart need not wait for old connections. On Windows it would share the port.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    socket.listen(4_096)
+}
+
+fn check(games: &[Game], config: &Config) -> Result<(), String> {
+    config.check().map_err(|fault| fault.to_string())?;
+    let mut names = HashSet::new();
+    if let Some(twice) = games.iter().find(|game| !names.insert(&game.name)) {
+        return Err(format!("two games are called `{}`; rename one", twice.name));
+    }
+    if games.is_empty() {
+        return Err("this server has no game; add one with `Server::game`".into());
+    }
+    if config.admin_token.as_ref().is_some_and(|token| token.trim().is_empty()) {
+        return Err("the admin token is empty; set a secret one, or none to have one made".into());
+    }
+    if !config.http.ip().to_canonical().is_loopback() && !config.behind_proxy {
+        return Err(format!(
+            "{} is not a loopback address, and tickets carry keys: put a TLS proxy in front of it and pass --behind-proxy",
+            config.http
+        ));
+    }
+    let is_dialable = |address: &SocketAddr| !address.ip().is_unspecified();
+    if !config.public_udp.iter().all(|address| is_dialable(address) && address.port() != 0)
+        || (config.public_udp.is_empty() && !is_dialable(&config.udp))
+    {
+        return Err("clients need an address to dial for UDP: pass --public-udp with this machine's public host and port".into());
+    }
+    Ok(())
+}

@@ -1,0 +1,127 @@
+//! The entry point of a game's binary.
+
+use std::{
+    io::{self, ErrorKind, IsTerminal},
+    process::ExitCode,
+    sync::mpsc,
+};
+
+use clap::Parser;
+use tracing_subscriber::EnvFilter;
+
+use super::{
+    Config, Misuse, Outcome, RunningServer, StartError,
+    args::{Command, Serve},
+    bots, demo, replay, rooms,
+};
+use crate::Game;
+
+/// A program's games. [`run`](Self::run) gives it the whole command line.
+///
+/// ```no_run
+/// # use heronry::prelude::*;
+/// # fn protocol(_: &mut Protocol) {}
+/// # fn rules(_: &mut App) {}
+/// fn main() -> ExitCode {
+///     Server::new().game(Game::new("tag", protocol, rules)).run()
+/// }
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Server {
+    games: Vec<Game>,
+}
+
+impl Server {
+    /// A server with no games yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a game.
+    pub fn game(mut self, game: Game) -> Self {
+        self.games.push(game);
+        self
+    }
+
+    /// Starts serving on other threads, for a program that has its own command line, or a test.
+    pub fn start(&self, config: Config) -> Result<RunningServer, StartError> {
+        RunningServer::start(&self.games, config)
+    }
+
+    /// Runs the command that the process was given. Logs go to standard error, filtered by
+    /// `HERONRY_LOG`. The exit code is 0 for success, 1 for failure and 2 for misuse.
+    pub fn run(mut self) -> ExitCode {
+        let command = Command::parse();
+        let filter = EnvFilter::try_from_env("HERONRY_LOG").unwrap_or_else(|_| "info".into());
+        // A game may have set its own subscriber, which then stays.
+        tracing_subscriber::fmt()
+            .with_env_filter(filter)
+            .with_writer(io::stderr)
+            .with_ansi(io::stderr().is_terminal())
+            .with_target(false)
+            .try_init()
+            .ok();
+        let outcome = match command {
+            Command::Serve(serve) => self.serve(serve),
+            Command::Demo { seconds, serve } => {
+                self.configure(serve).and_then(|config| demo::run(&self.games, config, seconds))
+            }
+            Command::Bots(args) => bots::run(&mut self.games, *args),
+            Command::Rooms(args) => rooms::run(args),
+            Command::Replay(args) => replay::run(&args),
+        };
+        match outcome {
+            Ok(()) => ExitCode::SUCCESS,
+            // The reader has had enough, as `head` does.
+            Err(error)
+                if error
+                    .downcast_ref::<io::Error>()
+                    .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) =>
+            {
+                ExitCode::SUCCESS
+            }
+            Err(error) => {
+                eprintln!("error: {error}");
+                ExitCode::from(if error.is::<Misuse>() { 2 } else { 1 })
+            }
+        }
+    }
+
+    fn configure(&mut self, flags: Serve) -> Result<Config, Box<dyn std::error::Error>> {
+        let file = Config::load(flags.config.as_deref(), &mut self.games)?;
+        Ok(Config {
+            http: flags.http.unwrap_or(file.http),
+            udp: flags.udp.unwrap_or(file.udp),
+            public_udp: if flags.public_udp.is_empty() {
+                file.public_udp
+            } else {
+                flags.public_udp
+            },
+            behind_proxy: flags.behind_proxy.unwrap_or(file.behind_proxy),
+            data: flags.data.unwrap_or(file.data),
+            admin_token: admin_token(),
+            ..file
+        })
+    }
+
+    fn serve(&mut self, flags: Serve) -> Outcome {
+        let (config, stop) = (self.configure(flags)?, stop_signal()?);
+        let _server = self.start(config)?;
+        stop.recv()?;
+        tracing::info!("stopping");
+        Ok(())
+    }
+}
+
+/// Only from the environment: a flag would show in the list of processes.
+pub(super) fn admin_token() -> Option<String> {
+    std::env::var("HERONRY_ADMIN_TOKEN").ok()
+}
+
+/// Gets a message at Ctrl-C or SIGTERM.
+pub(super) fn stop_signal() -> Result<mpsc::Receiver<()>, ctrlc::Error> {
+    let (signal, stop) = mpsc::channel();
+    ctrlc::set_handler(move || signal.send(()).unwrap_or_default())?;
+    Ok(stop)
+}

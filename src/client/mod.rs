@@ -1,0 +1,24 @@
+//! A game's client. [`Client`] is the core, which does no I/O; [`Connection`] runs one over the
+//! network; [`ClientPlugin`] mirrors its view into a Bevy world.
+
+mod clock;
+mod connection;
+mod core;
+mod join;
+mod mirror;
+mod plugin;
+mod requests;
+mod seen;
+mod session;
+mod standing;
+mod writes;
+
+pub use self::core::{Client, ClientEvent, Traffic};
+pub use connection::Connection;
+#[cfg(feature = "server")]
+pub(crate) use connection::call;
+pub use join::Join;
+pub use mirror::Mirror;
+pub use plugin::ClientPlugin;
+pub use seen::Seen;
+pub use standing::Status;

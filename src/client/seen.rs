@@ -1,0 +1,109 @@
+//! Reading a client's view.
+
+use bevy_ecs::prelude::*;
+use bevy_math::Vec3;
+use serde::de::DeserializeOwned;
+
+use super::Client;
+use crate::protocol::{
+    CurrentMap, Map, NetId, Ownership, Parent, Player, Pose, SeatId, Teleports, codec,
+    registry::Kind, view::Held,
+};
+
+/// An entity as a client sees it.
+#[derive(Clone, Copy)]
+pub struct Seen<'a> {
+    client: &'a Client,
+    held: &'a Held,
+}
+
+impl<'a> Seen<'a> {
+    /// Its id, which is the same on every machine.
+    pub fn id(&self) -> NetId {
+        self.held.id
+    }
+
+    /// A declared component, decoded. The client's own write shows until the server's value
+    /// replaces it.
+    pub fn get<T: Component + DeserializeOwned>(&self) -> Option<T> {
+        codec::decode(self.bytes(self.client.registry().kind_of::<T>()?)?)
+    }
+
+    /// Whether [`get`](Self::get) would find it.
+    pub fn has<T: Component>(&self) -> bool {
+        self.client.registry().kind_of::<T>().and_then(|kind| self.bytes(kind)).is_some()
+    }
+
+    pub(super) fn bytes(&self, kind: Kind) -> Option<&'a [u8]> {
+        self.client.writes.shown(self.id(), kind).or_else(|| self.held.bytes(kind))
+    }
+
+    /// Its pose at [`Client::view_tick`], relative to its parent if it has one.
+    pub fn pose(&self) -> Option<Pose> {
+        self.held.track.map(|track| track.at(self.client.view_tick()))
+    }
+
+    /// Metres a second along its track. The client's own body is sent without one.
+    pub fn velocity(&self) -> Vec3 {
+        self.held.track.map_or(Vec3::ZERO, |track| track.velocity * self.client.tick_rate() as f32)
+    }
+
+    /// The seat of its owner. None is the server.
+    pub fn owner(&self) -> Option<SeatId> {
+        self.get::<Ownership>().map(|ownership| ownership.seat)
+    }
+
+    /// Whether this client's player owns it.
+    pub fn is_mine(&self) -> bool {
+        self.owner().is_some() && self.owner() == self.client.seat()
+    }
+
+    /// Its parent, if that is in view.
+    pub fn parent(&self) -> Option<NetId> {
+        self.get::<Parent>().map(|parent| parent.0).filter(|id| self.client.entity(*id).is_some())
+    }
+
+    /// Changes whenever it teleports.
+    pub fn teleports(&self) -> u8 {
+        self.get::<Teleports>().map_or(0, |count| count.0)
+    }
+}
+
+impl Client {
+    /// One entity, if it is in view.
+    pub fn entity(&self, id: NetId) -> Option<Seen<'_>> {
+        self.view.get(id).map(|held| Seen { client: self, held })
+    }
+
+    /// Everything in view, in no order. Players are among them.
+    pub fn entities(&self) -> impl Iterator<Item = Seen<'_>> {
+        self.view.entities().map(|held| Seen { client: self, held })
+    }
+
+    /// The player's own body.
+    pub fn body(&self) -> Option<Seen<'_>> {
+        self.entity(self.body)
+    }
+
+    /// The player's own entity, with whatever the game has put on it.
+    pub fn player(&self) -> Option<Seen<'_>> {
+        self.entity(self.player)
+    }
+
+    /// The map that the room has loaded.
+    pub fn map(&self) -> Option<&Map> {
+        self.registry().maps.get(self.resource::<CurrentMap>()?.name())
+    }
+
+    /// A declared resource, decoded.
+    pub fn resource<R: Resource + DeserializeOwned>(&self) -> Option<R> {
+        self.entity(NetId::ROOM)?.get()
+    }
+
+    /// The room's players by seat: those in the first 256 seats, and this one.
+    pub fn roster(&self) -> Vec<Player> {
+        let mut players: Vec<Player> = self.entities().filter_map(|seen| seen.get()).collect();
+        players.sort_by_key(Player::seat);
+        players
+    }
+}

@@ -1,0 +1,125 @@
+//! What a client knows for the life of one link: which frames it has, and its recent inputs.
+
+use std::{collections::VecDeque, time::Duration};
+
+use super::{Traffic, clock::Clock};
+use crate::protocol::{
+    bits::{BadBits, BitReader, widen},
+    frame::Header,
+    message::Welcome,
+    packet::{Ack, Packet, REPEATS, StampedInput},
+    track::TrackCodec,
+    view::{Change, View},
+};
+
+/// After this many frames a client acknowledges at once and does not wait for its next input.
+const FRAMES_AN_ACK: u32 = 16;
+/// Inputs are remembered this far back, to time their acknowledgement.
+const INPUTS_KEPT: usize = 256;
+
+pub(super) struct Session {
+    pub welcome: Welcome,
+    pub clock: Clock,
+    codec: TrackCodec,
+    kinds: usize,
+    /// The newest frame's tick, and when it came.
+    pub tick: u64,
+    tick_at: Duration,
+    ack: Option<Ack>,
+    unacked_frames: u32,
+    /// Those not yet known to be applied or missed, with when each was sent.
+    inputs: VecDeque<(StampedInput, Duration)>,
+}
+
+impl Session {
+    pub fn new(welcome: Welcome, kinds: usize, now: Duration) -> Self {
+        Self {
+            clock: Clock::new(&welcome, now),
+            codec: TrackCodec::new(welcome.motion),
+            kinds,
+            tick: welcome.tick,
+            tick_at: now,
+            ack: None,
+            unacked_frames: 0,
+            inputs: VecDeque::new(),
+            welcome,
+        }
+    }
+
+    /// The newest frame's tick, carried on by the time since for at most the gap between frames.
+    pub fn view_tick(&self, now: Duration) -> f64 {
+        let seconds = now
+            .saturating_sub(self.tick_at)
+            .as_secs_f64()
+            .min(1.0 / f64::from(self.welcome.send_rate));
+        self.tick as f64 + seconds * f64::from(self.welcome.motion.tick_rate)
+    }
+
+    pub fn read_frame(
+        &mut self,
+        now: Duration,
+        bytes: &[u8],
+        view: &mut View,
+        changes: &mut Vec<Change>,
+        traffic: &mut Traffic,
+    ) -> Result<(), BadBits> {
+        let mut reader = BitReader::new(bytes);
+        let header = Header::read(&mut reader, &self.codec, self.kinds)?;
+        let tick = widen(header.tick.into(), 16, self.tick);
+        // An overtaken frame is not acknowledged, so what still matters in it comes again.
+        if (tick.wrapping_sub(self.tick) as i64) < 0
+            || self.ack.is_some_and(|ack| ack.covers(header.sequence))
+        {
+            return Ok(());
+        }
+        if self.ack.is_none() {
+            // What an earlier link showed has stayed until now, so that nothing blinks.
+            view.clear(changes);
+        }
+        self.ack.get_or_insert(Ack::new(header.sequence)).add(header.sequence);
+        self.unacked_frames += 1;
+        traffic.frames += 1;
+        if tick > self.tick {
+            traffic.ticks += tick - self.tick;
+            (self.tick, self.tick_at) = (tick, now);
+        }
+        if let Some(echo) = header.echo {
+            self.clock.echo(now, echo.packet, tick.saturating_sub(echo.ticks_ago));
+        }
+        let applied = header.input_age.map(|age| tick.saturating_sub(age));
+        while let Some((input, sent)) =
+            self.inputs.pop_front_if(|(input, _)| Some(input.tick) <= applied)
+        {
+            if Some(input.tick) == applied {
+                traffic.input_ack = Some(now.saturating_sub(sent));
+            }
+        }
+        view.apply(&mut reader, &self.codec, header.widths, (tick, header.origin), changes)
+    }
+
+    /// The packet to send now, if any. `is_on_tick` says that an input is due.
+    pub fn packet(
+        &mut self,
+        now: Duration,
+        is_on_tick: bool,
+        input: Option<&[u8]>,
+    ) -> Option<Vec<u8>> {
+        if !is_on_tick && self.unacked_frames < FRAMES_AN_ACK {
+            return None;
+        }
+        if let Some(bytes) = input.filter(|_| is_on_tick) {
+            let tick = self.clock.stamp;
+            // After the clock has jumped back, what it stamped before is void.
+            while self.inputs.pop_back_if(|(input, _)| input.tick >= tick).is_some() {}
+            if self.inputs.len() == INPUTS_KEPT {
+                self.inputs.pop_front();
+            }
+            let lag_ticks = (tick as f64 - self.view_tick(now)).max(0.0) as f32;
+            self.inputs.push_back((StampedInput { tick, lag_ticks, bytes: bytes.into() }, now));
+        }
+        self.unacked_frames = 0;
+        let newest =
+            self.inputs.range(self.inputs.len().saturating_sub(REPEATS)..).map(|(input, _)| input);
+        Some(Packet { number: self.clock.send(now, is_on_tick), ack: self.ack }.write(newest))
+    }
+}

@@ -1,0 +1,14 @@
+//! Owns a process's rooms: admits players, runs ticks on workers, and carries each outbox to the
+//! network and the store.
+
+mod cell;
+pub(crate) mod directory;
+mod metrics;
+pub(crate) mod quotas;
+mod running;
+mod schedule;
+pub(crate) mod tokens;
+mod workers;
+
+pub use quotas::Limits;
+pub(crate) use running::{Host, RoomSummary, clock};

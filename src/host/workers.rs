@@ -1,0 +1,133 @@
+//! The threads that tick rooms, and the watchdog that replaces one that a room has stuck.
+
+use std::{
+    collections::HashMap,
+    io,
+    sync::{Arc, atomic::Ordering},
+    thread,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use prometheus_client::metrics::counter::Counter;
+
+use super::{Host, cell::Cell, clock, schedule::Beat};
+use crate::{
+    protocol::{
+        Refusal,
+        bucket::{Bucket, Rate},
+    },
+    room::{Room, mail::Inbound},
+};
+
+const OVERLOAD_WARNINGS: Rate = Rate::new(0.1, 1.0);
+
+/// A room, in the queue or with a worker.
+pub(super) struct Job {
+    room: Room,
+    cell: Arc<Cell>,
+    beat: Beat,
+    inbox: Vec<Inbound>,
+    counters: HashMap<&'static str, Counter>,
+    warnings: Bucket,
+}
+
+/// The room that a worker is ticking, and since when.
+pub(super) type Desk = Mutex<Option<(Arc<Cell>, Duration)>>;
+
+impl Job {
+    pub fn new(room: Room, cell: Arc<Cell>, beat: Beat) -> Self {
+        Self {
+            room,
+            cell,
+            beat,
+            inbox: Vec::new(),
+            counters: HashMap::new(),
+            warnings: Bucket::default(),
+        }
+    }
+
+    /// Runs one tick, and returns whether the room goes on.
+    fn tick(&mut self, host: &Host, desk: &Desk) -> bool {
+        let cell = &self.cell;
+        *desk.lock() = Some((cell.clone(), clock()));
+        std::mem::swap(&mut self.inbox, &mut cell.inbox.lock());
+        let mut outbox = self.room.tick(self.beat.due(), &mut self.inbox);
+        if desk.lock().take().is_none() {
+            return false;
+        }
+
+        let now = clock();
+        let skipped = self.beat.advance(now);
+        let mut progress = cell.progress.lock();
+        (progress.tick, progress.skipped_ticks) = (outbox.tick, progress.skipped_ticks + skipped);
+        progress.timings.record(self.room.laps);
+        if skipped > 0 && self.warnings.take(OVERLOAD_WARNINGS, now.as_secs_f64(), 1.0) {
+            let slowest =
+                progress.timings.stages().into_iter().max_by(|a, b| a.max_ms.total_cmp(&b.max_ms));
+            let (stage, max_ms) = slowest.map(|time| (time.stage, time.max_ms)).unzip();
+            tracing::warn!(
+                game = cell.game,
+                room = cell.name,
+                skipped,
+                slowest_stage = stage.map(tracing::field::debug),
+                max_ms,
+                "room is overloaded and skips time"
+            );
+        }
+        drop(progress);
+
+        let own = [("ticks", 1), ("skipped_ticks", skipped)];
+        for (name, count) in
+            outbox.counts.drain(..).chain(own.into_iter().filter(|(_, count)| *count > 0))
+        {
+            self.counters
+                .entry(name)
+                .or_insert_with(|| host.counter(&cell.game, name))
+                .inc_by(count);
+        }
+        host.release(cell, outbox)
+    }
+}
+
+impl Host {
+    pub(super) fn hire_worker(self: &Arc<Self>) -> io::Result<()> {
+        let (host, desk) = (self.clone(), Arc::new(Desk::default()));
+        self.desks.lock().push(desk.clone());
+        thread::Builder::new()
+            .name("heronry-worker".into())
+            .spawn(move || host.work(&desk))
+            .map(drop)
+    }
+
+    fn work(&self, desk: &Desk) {
+        let mut done = None;
+        while let Some(mut job) = self.queue.exchange(done.take()) {
+            if job.tick(self, desk) {
+                done = Some((job.beat.due(), job));
+            } else if job.cell.is_abandoned.load(Ordering::Relaxed) {
+                return;
+            }
+        }
+    }
+
+    /// A thread cannot be stopped from outside, so a stuck one is left behind with its room.
+    pub(super) fn replace_stuck_workers(self: &Arc<Self>, now: Duration) {
+        let mut stuck = Vec::new();
+        self.desks.lock().retain(|desk| {
+            let mut desk = desk.lock();
+            let taken = desk.take_if(|(_, since)| now.saturating_sub(*since) >= self.stuck_after);
+            taken
+                .map(|(cell, _)| stuck.push_mut(cell).is_abandoned.store(true, Ordering::Relaxed))
+                .is_none()
+        });
+        for cell in stuck {
+            tracing::error!(game = cell.game, room = cell.name, after = ?self.stuck_after, "room is stuck in one tick; closing it and replacing its worker");
+            self.counter(&cell.game, "stuck_rooms").inc();
+            self.end(&cell, &Refusal::RoomStuck);
+            if let Err(error) = self.hire_worker() {
+                tracing::error!(%error, "cannot start a worker");
+            }
+        }
+    }
+}

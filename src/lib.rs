@@ -1,0 +1,82 @@
+//! A headless multiplayer game server in which every room is a Bevy world.
+//!
+//! A game is a `Game`: a [`Protocol`](protocol::Protocol) that server and clients share, rules that
+//! add ordinary systems to each room, and bot scripts. `Server::run` gives its binary the commands
+//! `demo`, `serve`, `bots`, `rooms` and `replay`. Start from [`prelude`].
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `client` | the client core, its UDP connection and its Bevy plugin |
+//! | `server` | rooms, the host, HTTP, bots, the test harness and the command line |
+//! | `physics3d` | bevy_rapier3d in rooms, rewinding and map geometry |
+//! | `games` | the shipped games |
+
+#[cfg(feature = "server")]
+pub mod bots;
+#[cfg(feature = "server")]
+mod cli;
+#[cfg(feature = "client")]
+pub mod client;
+#[cfg(feature = "server")]
+mod game;
+#[cfg(feature = "games")]
+pub mod games;
+#[cfg(feature = "server")]
+mod host;
+#[cfg(feature = "server")]
+mod http;
+#[cfg(feature = "client")]
+mod net;
+pub mod protocol;
+#[cfg(feature = "server")]
+pub mod room;
+#[cfg(feature = "physics3d")]
+pub mod sim;
+#[cfg(feature = "server")]
+mod store;
+#[cfg(feature = "server")]
+pub mod testing;
+
+#[cfg(feature = "physics3d")]
+pub use bevy_rapier3d as rapier;
+#[cfg(feature = "client")]
+pub use net::LinkConditions;
+#[cfg(feature = "server")]
+pub use {
+    cli::{Config, RunningServer, Server, StartError},
+    game::Game,
+    host::Limits,
+};
+
+/// What a game needs, with the parts of Bevy, serde and rand that it will use.
+pub mod prelude {
+    pub use std::{process::ExitCode, time::Duration};
+
+    pub use bevy_app::prelude::*;
+    pub use bevy_ecs::prelude::*;
+    pub use bevy_math::prelude::*;
+    pub use bevy_time::prelude::*;
+    pub use bevy_transform::prelude::*;
+    pub use rand::{
+        RngExt,
+        seq::{IndexedRandom, IteratorRandom},
+    };
+    pub use serde::{Deserialize, Serialize};
+
+    pub use crate::protocol::{
+        ClipId, CurrentMap, Input, Maps, NetId, NetIds, Ownership, Player, PlayerId, Pose,
+        Protocol, Refusal, SeatId, Space, Teleported,
+    };
+    #[cfg(feature = "server")]
+    pub use crate::{
+        Game, Server,
+        bots::{Bot, Script},
+        room::*,
+    };
+    #[cfg(feature = "client")]
+    pub use crate::{LinkConditions, client::*};
+}
+
+#[cfg(all(doctest, feature = "games"))]
+#[doc = include_str!("../README.md")]
+struct Readme;

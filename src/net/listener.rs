@@ -1,0 +1,187 @@
+//! The thread that owns the UDP port, and the handle that others send through.
+
+use std::{
+    io, mem,
+    net::SocketAddr,
+    sync::Arc,
+    thread::{self, JoinHandle},
+    time::Duration,
+};
+
+use mio::{Events, Interest, Poll, Token, Waker};
+use parking_lot::{Condvar, Mutex};
+
+use super::{
+    peers::Peers,
+    socket::{BATCH, Socket},
+    tickets::Tickets,
+};
+use crate::protocol::{LinkId, Refusal, message::Item};
+
+const MAINTENANCE: Duration = Duration::from_millis(100);
+/// While datagrams keep coming they are read this often, in batches, not at a wake-up each.
+const NAP: Duration = Duration::from_millis(2);
+/// A flood gets this many batches in a row; then what waits to be sent has its turn.
+const BATCHES_A_TURN: usize = 16;
+
+/// Takes what one link receives, ending with an [`Item::Close`].
+pub(crate) type Port = Box<dyn FnMut(Item) + Send>;
+
+/// What the listener needs from whoever owns the rooms.
+pub(crate) trait Gate: Send + Sync {
+    fn open(&self, link: LinkId) -> Result<Port, Refusal>;
+    fn closed(&self, address: SocketAddr, why: &Refusal);
+    fn ignored_datagram(&self, why: &'static str);
+    fn now(&self) -> Duration;
+}
+
+#[derive(Default)]
+struct Queue {
+    batches: Vec<Vec<(LinkId, Item)>>,
+    is_polling: bool,
+    stop_by: Option<Duration>,
+}
+
+pub(crate) struct Listener {
+    pub address: SocketAddr,
+    /// What the system granted.
+    pub receive_buffer_bytes: usize,
+    pub tickets: Arc<Tickets>,
+    queue: Mutex<Queue>,
+    queued: Condvar,
+    waker: Waker,
+}
+
+/// A bound socket whose thread has not started.
+pub(crate) struct Bound {
+    pub listener: Arc<Listener>,
+    socket: Socket,
+    poll: Poll,
+}
+
+impl Listener {
+    /// With no `public` address, clients dial the bound one.
+    pub fn bind(address: SocketAddr, mut public: Vec<SocketAddr>) -> io::Result<Bound> {
+        let (mut socket, poll) = (Socket::bind(address)?, Poll::new()?);
+        poll.registry().register(&mut socket.inner, Token(0), Interest::READABLE)?;
+        let address = socket.inner.local_addr()?;
+        if public.is_empty() {
+            public.push(address);
+        }
+        let (tickets, waker) =
+            (Tickets::new(public).into(), Waker::new(poll.registry(), Token(1))?);
+        Ok(Bound {
+            listener: Self {
+                address,
+                receive_buffer_bytes: socket.receive_buffer_bytes,
+                tickets,
+                queue: Mutex::default(),
+                queued: Condvar::new(),
+                waker,
+            }
+            .into(),
+            socket,
+            poll,
+        })
+    }
+
+    pub fn send(&self, items: Vec<(LinkId, Item)>) {
+        if !items.is_empty() {
+            self.wake_with(|queue| queue.batches.push(items));
+        }
+    }
+
+    /// The thread ends when its last link has closed, or at the deadline.
+    pub fn stop(&self, deadline: Duration) {
+        self.wake_with(|queue| queue.stop_by = Some(deadline));
+    }
+
+    fn wake_with(&self, change: impl FnOnce(&mut Queue)) {
+        let mut queue = self.queue.lock();
+        change(&mut queue);
+        let is_polling = mem::take(&mut queue.is_polling);
+        drop(queue);
+        if is_polling {
+            // Writing to an event descriptor fails only when a wake-up is pending already.
+            self.waker.wake().ok();
+        } else {
+            self.queued.notify_one();
+        }
+    }
+}
+
+impl Bound {
+    pub fn spawn(self, gate: Arc<dyn Gate>) -> io::Result<JoinHandle<()>> {
+        thread::Builder::new().name("heronry-udp".into()).spawn(move || self.run(&gate))
+    }
+
+    fn run(mut self, gate: &Arc<dyn Gate>) {
+        let mut peers = Peers::new(self.listener.tickets.clone(), gate.clone());
+        let (mut events, mut batches, mut maintained) =
+            (Events::with_capacity(2), Vec::new(), gate.now());
+        loop {
+            let mut received = 0;
+            let mut is_dry = false;
+            for _ in 0..BATCHES_A_TURN {
+                let count = self.receive(&mut peers, gate.now());
+                received += count;
+                is_dry = count < BATCH;
+                if is_dry {
+                    break;
+                }
+            }
+
+            mem::swap(&mut batches, &mut self.listener.queue.lock().batches);
+            for batch in batches.drain(..) {
+                self.send(&mut peers, &**gate, batch);
+            }
+            let now = gate.now();
+            if now - maintained >= MAINTENANCE {
+                peers.maintain(now);
+                maintained = now;
+            }
+            self.socket.send(&mut peers.outgoing);
+
+            let mut queue = self.listener.queue.lock();
+            if queue.stop_by.is_some_and(|deadline| {
+                now >= deadline || (peers.is_empty() && queue.batches.is_empty())
+            }) {
+                return;
+            }
+            if !is_dry || !queue.batches.is_empty() {
+                continue;
+            }
+            if received > 1 {
+                self.listener.queued.wait_for(&mut queue, NAP);
+            } else {
+                queue.is_polling = true;
+                drop(queue);
+                // An interrupted wait is one more turn of the loop.
+                self.poll.poll(&mut events, (!peers.is_empty()).then_some(MAINTENANCE)).ok();
+                self.listener.queue.lock().is_polling = false;
+            }
+        }
+    }
+
+    fn receive(&mut self, peers: &mut Peers, now: Duration) -> usize {
+        self.socket.receive(|from, datagram| peers.receive(now, from, datagram))
+    }
+
+    fn send(&mut self, peers: &mut Peers, gate: &dyn Gate, batch: Vec<(LinkId, Item)>) {
+        let (mut now, mut with_messages) = (gate.now(), Vec::new());
+        let mut items = batch.into_iter().peekable();
+        while let Some((link, item)) = items.next() {
+            if matches!(item, Item::Reliable(_)) {
+                with_messages.push(link);
+            }
+            peers.send(now, link, item, items.peek().is_none_or(|(next, _)| *next != link));
+            // A large room takes a while to send to, and the receive buffer may be small.
+            if peers.outgoing.datagrams.len() >= BATCH {
+                self.socket.send(&mut peers.outgoing);
+                now = gate.now();
+                self.receive(peers, now);
+            }
+        }
+        with_messages.into_iter().for_each(|link| peers.flush(now, link));
+    }
+}

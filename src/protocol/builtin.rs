@@ -1,0 +1,66 @@
+//! The components that every game replicates without declaring them.
+
+use bevy_ecs::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{NetId, SeatId};
+
+/// A seated player. The room makes one entity with this for each; together they are the roster.
+#[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Player {
+    pub(crate) seat: SeatId,
+    pub(crate) name: String,
+    pub(crate) connected: bool,
+}
+
+impl Player {
+    /// Where the player sits.
+    pub fn seat(&self) -> SeatId {
+        self.seat
+    }
+
+    /// The name that the player gave, cleaned of control characters.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// False while the seat is kept for a player whose link dropped.
+    pub fn is_connected(&self) -> bool {
+        self.connected
+    }
+}
+
+/// Who owns an entity, as clients see it. What the server owns has none.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ownership {
+    /// The owner's seat.
+    pub seat: SeatId,
+    /// Whether the entity is that player's body.
+    pub body: bool,
+}
+
+/// The wire form of `ChildOf`.
+#[derive(Component, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Parent(pub NetId);
+
+/// Counts an entity's teleports, so that a client notices one whose own frame it lost.
+#[derive(Component, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Teleports(pub u8);
+
+/// Insert this with a new `Transform` to say that the entity jumped there. Clients do not coast
+/// along the jump and rewinding does not cross it. Insert it again for each jump.
+///
+/// A client's mirror inserts it again on each jump too, so `Changed<Teleported>` finds them.
+#[derive(Component, Clone, Copy, Debug, Default)]
+pub struct Teleported;
+
+/// The name of the map that the room has loaded.
+#[derive(Resource, Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CurrentMap(pub(crate) String);
+
+impl CurrentMap {
+    /// The map's file name without folder or ending.
+    pub fn name(&self) -> &str {
+        &self.0
+    }
+}

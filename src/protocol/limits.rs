@@ -1,0 +1,51 @@
+//! Every fixed limit. Those that a game or an operator can change are in `Settings` and `Limits`;
+//! docs/limits.md lists both kinds.
+
+use std::time::Duration;
+
+pub use super::bucket::Rate;
+
+/// Replicated component and resource types in one game.
+pub const TYPES: usize = 200;
+/// One encoded component or resource.
+pub const VALUE_BYTES: usize = 1 << 20;
+/// Nesting of structs, enums and sequences in one value.
+pub const VALUE_DEPTH: usize = 64;
+/// The largest float that is sent or accepted. Its square still fits an `f32`.
+pub const FLOAT: f64 = 1e18;
+/// How far from the origin a replicated position may be, in steps of the game's precision.
+pub const POSITION_STEPS: f32 = 5e8;
+/// One encoded input.
+pub const INPUT_BYTES: usize = 200;
+/// How long the last input holds when no new one comes.
+pub const INPUT_HOLD: Duration = Duration::from_millis(250);
+/// How far ahead of the room an input may be stamped.
+pub const INPUT_LEAD: Duration = Duration::from_secs(1);
+/// One reliable message from a client, which bounds one entity's written components too.
+pub const CLIENT_MESSAGE_BYTES: usize = 64 << 10;
+/// Entities in one message of writes.
+pub const WRITE_BATCH: usize = 256;
+/// Claims and releases from one client, a second.
+pub const REQUESTS: Rate = Rate::new(64.0, 256.0);
+/// Datagrams from one client, a second.
+pub const CLIENT_DATAGRAMS: Rate = Rate::new(1_000.0, 5_000.0);
+/// Bytes from one client, a second.
+pub const CLIENT_BYTES: Rate = Rate::new(512e3, 4e6);
+/// Reliable data that may wait for one link.
+pub const BACKLOG_BYTES: usize = 4 << 20;
+/// Seats that every client sees in the roster. A player in a later seat sees these and itself.
+pub const ROSTER_SEATS: u16 = 256;
+/// Characters in a player's or a room's name.
+pub const NAME_CHARS: usize = 64;
+/// The body of a join request.
+pub const JOIN_BYTES: usize = 64 << 10;
+/// How long a ticket and its seat wait for the client.
+pub const TICKET_LIFE: Duration = Duration::from_secs(10);
+/// Silence after which the server counts a link as dropped.
+pub const LINK_TIMEOUT: Duration = Duration::from_secs(5);
+/// Silence after which a client resumes on a new link.
+pub const RESUME_AFTER: Duration = Duration::from_secs(2);
+/// Clips from one room, a second.
+pub const CLIPS: Rate = Rate::new(1.0, 8.0);
+/// One uncompressed chunk of a replay file, and the largest ring.
+pub const REPLAY_CHUNK_BYTES: usize = 256 << 20;

@@ -1,0 +1,41 @@
+//! What server, client and replay files agree on: declared types, the wire format, limits and
+//! refusals. Nothing here knows about rooms, sockets or clocks.
+
+// Each format's writer stands beside its reader, so a client-only build holds unused halves.
+#![cfg_attr(not(feature = "server"), expect(dead_code))]
+
+pub(crate) mod bits;
+pub(crate) mod bucket;
+mod builtin;
+pub(crate) mod codec;
+#[cfg(feature = "server")]
+pub(crate) mod export;
+pub(crate) mod frame;
+mod ids;
+mod input;
+pub(crate) mod join;
+pub mod limits;
+mod map;
+pub(crate) mod message;
+pub(crate) mod packet;
+mod refusal;
+pub(crate) mod registry;
+#[cfg(feature = "server")]
+pub(crate) mod replay;
+mod samples;
+pub(crate) mod schema;
+mod shape;
+pub(crate) mod toml_file;
+pub(crate) mod track;
+pub(crate) mod view;
+
+pub use builtin::{CurrentMap, Ownership, Player, Teleported};
+pub(crate) use builtin::{Parent, Teleports};
+pub(crate) use ids::LinkId;
+pub use ids::{ClipId, NetId, NetIds, PlayerId, SeatId};
+pub use input::Input;
+pub use map::{Map, Maps, Solid, SolidShape, SpawnPoint};
+pub use refusal::Refusal;
+pub use registry::{Protocol, WiringError};
+pub use toml_file::FileError;
+pub use track::{Pose, Space};

@@ -1,0 +1,124 @@
+//! The one list of reasons why something was not done.
+
+use serde::{Deserialize, Serialize};
+
+/// Why a join, a request or a connection was refused or ended. The message says what to do, and
+/// [`name`](Self::name) is the stable word for counters and scripts.
+#[derive(
+    Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error, strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message is the variant's documentation")]
+pub enum Refusal {
+    #[error("the request is not valid: {0}")]
+    BadRequest(String),
+    #[error("this server has no such game; it has: {0}")]
+    UnknownGame(String),
+    #[error("client and server differ in version ({0}); update the older one")]
+    VersionMismatch(String),
+    #[error("client and server declare different types ({0}); build both from one protocol")]
+    SchemaMismatch(String),
+    #[error("client and server have different maps ({0}); give both the same map files")]
+    MapMismatch(String),
+    #[error("the game refused these options: {0}")]
+    BadOptions(String),
+    #[error("that room runs with other options ({0}); join without options or pick another room")]
+    OptionsDiffer(String),
+    #[error("no such room is open, and this request may not make one")]
+    NoSuchRoom,
+    #[error("every seat in that room is taken; try another room")]
+    RoomFull,
+    #[error("the server is at its `{0}` limit; try again shortly")]
+    ServerBusy(String),
+    #[error("your address is at its `{0}` limit; try again shortly")]
+    AddressBusy(String),
+    #[error("the token was not made by this server or has been altered; join without it")]
+    BadToken,
+    #[error("this needs the admin token as `Authorization: Bearer TOKEN`")]
+    Unauthorized,
+    #[error("the seat is no longer kept; join again")]
+    SeatGone,
+    #[error("cannot reach {0}")]
+    Unreachable(String),
+
+    #[error("the player left")]
+    Left,
+    #[error("removed from the room: {0}")]
+    Kicked(String),
+    #[error("the same player connected again elsewhere")]
+    Replaced,
+    #[error("the room has closed: {0}")]
+    RoomClosed(String),
+    #[error("the room failed: {0}")]
+    RoomFailed(String),
+    #[error("the room stopped ticking and was closed; join another")]
+    RoomStuck,
+    #[error("the server is stopping; come back shortly")]
+    ServerStopping,
+    #[error("the link dropped; try again once the seat has resumed")]
+    LinkDropped,
+    #[error("the link cannot keep up with what is sent to it")]
+    TooSlow,
+    #[error("the client sent more than the traffic limit allows")]
+    Flooding,
+    #[error("malformed traffic: {0}")]
+    Malformed(String),
+    #[error("{0} is over its size limit; send less at once")]
+    TooLarge(String),
+
+    #[error("no such entity is in view")]
+    Gone,
+    #[error("that entity cannot change owner")]
+    NotAllowed,
+    #[error("only the entity's owner may do that; claim it first")]
+    NotOwner,
+    #[error("`{0}` is not declared writable; add `protocol.writable::<{0}>()`")]
+    NotWritable(String),
+    #[error("`{0}` is not declared in the protocol")]
+    UnknownType(String),
+    #[error("`{0}` holds a number that is not finite or is out of range")]
+    BadNumber(String),
+    #[error("the game refused the write: {0}")]
+    Invalid(String),
+    #[error("writes come faster than `writes_per_tick` allows; merge them or send fewer")]
+    WriteRate,
+    #[error("requests come too fast; send fewer")]
+    RequestRate,
+
+    #[error("this room records no replay; set `replay` in the game's settings")]
+    NotRecording,
+    #[error("nothing has been recorded yet")]
+    EmptyReplay,
+    #[error("clips are asked for too fast; wait a second")]
+    CoolingDown,
+    #[error("the clip is longer than the `replay` setting keeps")]
+    ClipTooLong,
+    #[error("the store failed: {0}")]
+    StoreFailed(String),
+}
+
+impl Refusal {
+    /// The variant's name in snake case, such as `room_full`.
+    pub fn name(&self) -> &'static str {
+        self.into()
+    }
+
+    /// Whether the seat may still be there, so that a client should try to resume it.
+    pub(crate) fn is_passing(&self) -> bool {
+        matches!(
+            self,
+            Self::Unreachable(_)
+                | Self::ServerBusy(_)
+                | Self::AddressBusy(_)
+                | Self::ServerStopping
+                | Self::LinkDropped
+                | Self::TooSlow
+        )
+    }
+
+    pub(crate) fn malformed(what: &str) -> Self {
+        Self::Malformed(what.into())
+    }
+}

@@ -1,0 +1,163 @@
+//! Applies rows to a picture of a room. Clients and replays read with the same code.
+
+use bevy_math::IVec3;
+use bevy_platform::collections::HashMap;
+use smallvec::SmallVec;
+
+use super::{
+    NetId,
+    bits::{BadBits, BitReader},
+    frame::{ID_ORDER, Op, Stated, Widths},
+    registry::Kind,
+    track::{Track, TrackCodec},
+};
+
+type ValueBytes = SmallVec<[u8; 16]>;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Value {
+    pub kind: Kind,
+    /// When the bytes were current.
+    pub tick: u64,
+    /// None while a large value is on its way.
+    pub bytes: Option<ValueBytes>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Held {
+    pub id: NetId,
+    pub track: Option<Track>,
+    pub values: Vec<Value>,
+}
+
+impl Held {
+    pub fn value(&self, kind: Kind) -> Option<&Value> {
+        self.values.iter().find(|value| value.kind == kind)
+    }
+
+    pub fn bytes(&self, kind: Kind) -> Option<&[u8]> {
+        self.value(kind)?.bytes.as_deref()
+    }
+
+    /// A large value may be newer than a frame, or a frame newer than it: the newer stays.
+    fn set(&mut self, kind: Kind, tick: u64, stated: Stated<ValueBytes>) {
+        let at = self.values.iter().position(|value| value.kind == kind);
+        match (at, stated) {
+            (Some(at), _) if self.values[at].tick > tick => {}
+            (Some(at), Stated::Inline(bytes)) => {
+                self.values[at] = Value { kind, tick, bytes: Some(bytes) }
+            }
+            (Some(at), Stated::Removed) => drop(self.values.remove(at)),
+            (None, Stated::Inline(bytes)) => {
+                self.values.push(Value { kind, tick, bytes: Some(bytes) })
+            }
+            (None, Stated::Large) => self.values.push(Value { kind, tick: 0, bytes: None }),
+            (Some(_), Stated::Large) | (None, Stated::Removed) => {}
+        }
+    }
+}
+
+/// What applying a row did. Motion is not reported: it changes with every tick anyway.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Change {
+    Entered(NetId),
+    Left(NetId),
+    Value(NetId, Kind),
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct View {
+    slots: HashMap<u32, Held>,
+    slot_of: HashMap<NetId, u32>,
+}
+
+impl View {
+    pub fn get(&self, id: NetId) -> Option<&Held> {
+        self.slots.get(self.slot_of.get(&id)?)
+    }
+
+    /// Every entity, in no order. The room's resources are not among them.
+    pub fn entities(&self) -> impl Iterator<Item = &Held> {
+        self.slots.values().filter(|held| held.id != NetId::ROOM)
+    }
+
+    pub fn clear(&mut self, changes: &mut Vec<Change>) {
+        changes.extend(self.slots.drain().map(|(_, held)| Change::Left(held.id)));
+        self.slot_of.clear();
+    }
+
+    pub fn apply_large(
+        &mut self,
+        id: NetId,
+        kind: Kind,
+        tick: u64,
+        bytes: &[u8],
+        changes: &mut Vec<Change>,
+    ) {
+        let held = self.slot_of.get(&id).and_then(|slot| self.slots.get_mut(slot));
+        if let Some(held) = held.filter(|held| held.value(kind).is_some()) {
+            held.set(kind, tick, Stated::Inline(bytes.into()));
+            changes.push(Change::Value(id, kind));
+        }
+    }
+
+    /// Applies every row that is left in `reader`. Ticks must not go back between calls.
+    pub fn apply(
+        &mut self,
+        reader: &mut BitReader,
+        codec: &TrackCodec,
+        widths: Widths,
+        (tick, origin): (u64, IVec3),
+        changes: &mut Vec<Change>,
+    ) -> Result<(), BadBits> {
+        while let Some((slot, op)) = widths.read_row(reader)? {
+            if op == Op::Leave {
+                self.leave(slot, changes);
+                continue;
+            }
+            if op == Op::Enter {
+                self.enter(slot, NetId(reader.number(ID_ORDER)?), changes);
+            }
+            let held = self.slots.get_mut(&slot).ok_or(BadBits)?;
+            if op == Op::Move || reader.flag()? {
+                held.track = Some(codec.read(reader, tick, origin)?);
+            } else if op == Op::Enter {
+                held.track = None;
+            }
+            if op == Op::Move {
+                continue;
+            }
+            // An entity may enter again while it is held; what the row leaves out is then gone.
+            let mut unstated: SmallVec<[Kind; 16]> = SmallVec::new();
+            if op == Op::Enter {
+                unstated.extend(held.values.iter().map(|value| value.kind));
+            }
+            while let Some((kind, stated)) = widths.read_value(reader)? {
+                unstated.retain(|other| *other != kind);
+                held.set(kind, tick, stated);
+                changes.push(Change::Value(held.id, kind));
+            }
+            for kind in unstated {
+                held.set(kind, tick, Stated::Removed);
+                changes.push(Change::Value(held.id, kind));
+            }
+        }
+        Ok(())
+    }
+
+    fn enter(&mut self, slot: u32, id: NetId, changes: &mut Vec<Change>) {
+        if self.slots.get(&slot).is_none_or(|held| held.id != id) {
+            self.leave(slot, changes);
+            self.slots.insert(slot, Held { id, track: None, values: Vec::new() });
+            self.slot_of.insert(id, slot);
+            changes.push(Change::Entered(id));
+        }
+    }
+
+    fn leave(&mut self, slot: u32, changes: &mut Vec<Change>) {
+        if let Some(held) = self.slots.remove(&slot) {
+            self.slot_of.remove(&held.id);
+            changes.push(Change::Left(held.id));
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! All that is needed to make a game's rooms, and the trial that finds wiring mistakes at start.
+
+use std::{sync::Arc, time::Duration};
+
+use bevy_app::App;
+use bevy_ecs::{prelude::*, reflect::AppTypeRegistry};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use super::{
+    Room, RoomPlan, Settings,
+    faults::UNMET_PARAMETER,
+    mail::{Arrival, Inbound, Report},
+};
+use crate::protocol::{
+    LinkId, Maps, PlayerId, Refusal, SeatId, WiringError, message::Item, registry::Registry,
+};
+
+pub(crate) type Rules = Arc<dyn Fn(&mut App) + Send + Sync>;
+
+/// A game's typed room options, with the type erased.
+#[derive(Clone)]
+pub(crate) struct OptionsRule {
+    defaults: Value,
+    check: Arc<dyn Fn(Value, &Maps) -> Result<Value, String> + Send + Sync>,
+    pub(super) insert: fn(&mut World, &Value),
+}
+
+impl OptionsRule {
+    pub fn new<O: Resource + Default + Serialize + DeserializeOwned>(
+        check: impl Fn(&O, &Maps) -> Result<(), String> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            defaults: serde_json::to_value(O::default()).unwrap_or_default(),
+            check: Arc::new(move |json, maps| {
+                let options = O::deserialize(json).map_err(|error| error.to_string())?;
+                check(&options, maps)?;
+                // What is stored must read back: 1e300 is an `f32` only until it is written.
+                let json = serde_json::to_value(options).map_err(|error| error.to_string())?;
+                O::deserialize(&json).map(|_| json).map_err(|_| "a number is out of range".into())
+            }),
+            insert: |world, json| world.insert_resource(O::deserialize(json).unwrap_or_default()),
+        }
+    }
+
+    /// Lays the given fields over the defaults.
+    fn complete(&self, given: Option<&Value>, maps: &Maps) -> Result<Value, String> {
+        let mut options = self.defaults.clone();
+        match (given, &mut options) {
+            (None, _) => {}
+            (Some(Value::Object(given)), Value::Object(fields)) => {
+                for (key, value) in given {
+                    let Some(field) = fields.get_mut(key) else {
+                        return Err(format!(
+                            "there is no option {key:?}; the defaults are {}",
+                            self.defaults
+                        ));
+                    };
+                    field.clone_from(value);
+                }
+            }
+            (Some(given), whole) => whole.clone_from(given),
+        }
+        (self.check)(options, maps)
+    }
+}
+
+pub(crate) struct Blueprint {
+    pub name: String,
+    pub registry: Arc<Registry>,
+    pub settings: Settings,
+    pub(super) rules: Rules,
+    pub(super) options: Option<OptionsRule>,
+    /// One for all rooms: filling it is most of what a plugin with reflection costs.
+    pub(super) reflection: AppTypeRegistry,
+    #[cfg(feature = "physics3d")]
+    pub(super) geometry: std::collections::BTreeMap<String, crate::sim::Geometry>,
+}
+
+impl Blueprint {
+    pub fn new(
+        name: String,
+        registry: Arc<Registry>,
+        settings: Settings,
+        rules: Rules,
+        options: Option<OptionsRule>,
+    ) -> Result<Arc<Self>, WiringError> {
+        let blueprint = Arc::new(Self {
+            #[cfg(feature = "physics3d")]
+            geometry: registry
+                .maps
+                .0
+                .iter()
+                .map(|(name, map)| (name.clone(), crate::sim::Geometry::new(map)))
+                .collect(),
+            reflection: AppTypeRegistry::default(),
+            name,
+            registry,
+            settings,
+            rules,
+            options,
+        });
+        blueprint.settings.check().map_err(|fault| WiringError(fault.to_string()))?;
+        blueprint.try_a_room().map_err(WiringError)?;
+        Ok(blueprint)
+    }
+
+    /// The options that a room made with `given` would have, in one canonical form.
+    pub fn options(&self, given: Option<&Value>) -> Result<Value, Refusal> {
+        match (&self.options, given) {
+            (Some(rule), _) => {
+                rule.complete(given, &self.registry.maps).map_err(Refusal::BadOptions)
+            }
+            (None, None) => Ok(Value::Null),
+            (None, Some(_)) => Err(Refusal::BadOptions("this game takes none".into())),
+        }
+    }
+
+    /// Seats a player in a room that nobody sees and lets them leave again.
+    fn try_a_room(self: &Arc<Self>) -> Result<(), String> {
+        let options =
+            self.options(None).map_err(|refusal| format!("its default options fail: {refusal}"))?;
+        let plan = RoomPlan {
+            blueprint: self.clone(),
+            name: "trial".into(),
+            options,
+            seed: [0; 32],
+            first_tick: 1,
+        };
+        let mut room = Room::new(plan, || Duration::ZERO);
+        let (seat, link) = (SeatId(0), LinkId(0));
+        let arrival = Arrival {
+            seat,
+            link,
+            player: PlayerId("trial".into()),
+            name: "trial".into(),
+            returning: false,
+        };
+        let script = [
+            Some(Inbound::Arrive(arrival.into())),
+            None,
+            Some(Inbound::Link(seat, link, Item::Close(Refusal::Left))),
+        ];
+        for (inbound, tick) in script.into_iter().zip(0..) {
+            for report in
+                room.tick(self.settings.step() * tick, &mut inbound.into_iter().collect()).reports
+            {
+                match report {
+                    Report::Ended(Refusal::RoomFailed(cause)) => return Err(cause),
+                    Report::Fault(fault) if fault.kind == UNMET_PARAMETER => {
+                        return Err(format!("`{}` cannot run: {}", fault.source, fault.message));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,132 @@
+//! One viewer's frames in flight, and how many bytes the next round may add.
+//!
+//! A client drops a frame older than the newest tick it has. So once a later tick is acknowledged,
+//! an unacknowledged frame is lost for certain, and no timer is needed. Loss alone does not slow a
+//! viewer, since radio links lose packets without being full; a growing delay does.
+
+use std::{collections::VecDeque, time::Duration};
+
+use crate::{
+    protocol::{frame::FRAME_BYTES, packet::Ack},
+    room::Settings,
+};
+
+/// Two rounds of these fit one acknowledgement.
+const FRAMES_A_ROUND: usize = 32;
+const FRAMES_IN_FLIGHT: usize = 1024;
+const FIRST_ALLOWANCE: usize = 8 * FRAME_BYTES;
+/// How much later than usual an acknowledgement may be before the link counts as backed up. It is
+/// also the time between frames on such a link.
+const PATIENCE: Duration = Duration::from_millis(300);
+/// The usual round trip is the least seen in the last one or two of these.
+const TRIP_WINDOW: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fate {
+    InFlight,
+    Acked { tick: u64 },
+    Lost,
+}
+
+pub(super) struct Pace {
+    /// Each unsettled frame's tick and fate, from the one numbered `first`.
+    frames: VecDeque<(u64, Fate)>,
+    first: u16,
+    pub has_news: bool,
+    allowance: usize,
+    most: usize,
+    last_sent: u64,
+    /// In ticks, as are the fields below: the least round trip of this window and of the last.
+    trips: [u64; 2],
+    window_start: u64,
+    window: u64,
+    patience: u64,
+}
+
+impl Pace {
+    pub fn new(settings: &Settings, tick: u64) -> Self {
+        let most = ((settings.bytes_per_second / settings.sends_per_second()) as usize)
+            .min(FRAMES_A_ROUND * FRAME_BYTES);
+        // Acknowledgements ride on inputs, so they wait for the next one.
+        let patience = settings.ticks_in(PATIENCE)
+            + u64::from(settings.tick_rate.div_ceil(settings.inputs_per_second()));
+        Self {
+            frames: VecDeque::new(),
+            first: tick as u16,
+            has_news: false,
+            allowance: most.min(FIRST_ALLOWANCE),
+            most,
+            last_sent: 0,
+            trips: [u64::MAX, settings.tick_rate.into()],
+            window_start: tick,
+            window: settings.ticks_in(TRIP_WINDOW),
+            patience,
+        }
+    }
+
+    #[inline]
+    pub fn fate(&self, frame: u16) -> Fate {
+        self.frames.get(frame.wrapping_sub(self.first).into()).map_or(Fate::Lost, |(_, fate)| *fate)
+    }
+
+    pub fn acknowledge(&mut self, ack: Ack, now: u64) {
+        let Some(&(newest_tick, _)) = self.frames.get(ack.newest.wrapping_sub(self.first).into())
+        else {
+            return;
+        };
+        for (offset, (tick, fate)) in
+            (0..).zip(&mut self.frames).take_while(|(_, (tick, _))| *tick <= newest_tick)
+        {
+            if ack.covers(self.first.wrapping_add(offset)) {
+                *fate = Fate::Acked { tick: *tick };
+            } else if *fate == Fate::InFlight && *tick < newest_tick {
+                *fate = Fate::Lost;
+            }
+        }
+        self.has_news = true;
+        if now - self.window_start >= self.window {
+            (self.trips, self.window_start) =
+                ([u64::MAX, self.trips[0].min(now - newest_tick)], now);
+        }
+        self.trips[0] = self.trips[0].min(now - newest_tick);
+    }
+
+    /// Call once the pending entries have learnt each frame's fate.
+    pub fn forget_settled(&mut self) {
+        let over = self.frames.len().saturating_sub(FRAMES_IN_FLIGHT);
+        let settled =
+            self.frames.iter().skip(over).take_while(|(_, fate)| *fate != Fate::InFlight).count();
+        self.frames.drain(..over + settled);
+        self.first = self.first.wrapping_add((over + settled) as u16);
+        self.has_news = false;
+    }
+
+    /// A client that never answers must not make the list grow: its oldest frames count as lost.
+    pub fn is_overfull(&self) -> bool {
+        self.frames.len() > FRAMES_IN_FLIGHT + FRAMES_A_ROUND
+    }
+
+    /// The bytes that this round may send, or none if it is to be skipped. One row always goes.
+    pub fn allowance(&mut self, now: u64) -> Option<usize> {
+        let usual = self.trips[0].min(self.trips[1]);
+        if self.frames.front().is_none_or(|(tick, _)| now - tick <= usual + self.patience) {
+            return Some(self.allowance);
+        }
+        (now - self.last_sent >= self.patience).then(|| {
+            self.allowance /= 2;
+            0
+        })
+    }
+
+    /// The round had more to send than it was allowed.
+    pub fn ran_out(&mut self) {
+        self.allowance = (self.allowance + self.allowance / 8 + 16).min(self.most);
+    }
+
+    /// Numbers a new frame.
+    pub fn send(&mut self, tick: u64) -> u16 {
+        self.frames.push_back((tick, Fate::InFlight));
+        self.last_sent = tick;
+        self.first.wrapping_add(self.frames.len() as u16 - 1)
+    }
+}

@@ -1,0 +1,139 @@
+//! Writes one entity's row from its record, for a viewer or for the replay.
+
+use std::borrow::Cow;
+
+use super::{
+    pending::Needs,
+    records::{Record, Records, Slot, Value},
+};
+use crate::protocol::{
+    NetId,
+    bits::Bits,
+    frame::{ID_ORDER, Op, Stated, Widths},
+    track::{Form, TrackCodec},
+};
+
+/// Which of an entity's tracks a row carries.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Band {
+    Near,
+    Far,
+    Exact,
+    /// The near track for a replay, which has no viewpoint and no limit on a row's size.
+    Recorded,
+}
+
+pub(super) struct Row {
+    pub slot: Slot,
+    pub needs: Needs,
+    pub since: u64,
+    pub band: Band,
+}
+
+impl Value {
+    /// Whether a row with these needs states this value.
+    pub fn is_due(&self, needs: Needs, since: u64) -> bool {
+        if needs.contains(Needs::WHOLE) {
+            return self.bytes.is_some();
+        }
+        self.changed > since || (needs.contains(Needs::LINKS) && !self.references.is_empty())
+    }
+
+    /// The bytes, with each reference to something that the reader may not see blanked.
+    pub fn bytes_for(&self, sees: &impl Fn(NetId) -> bool) -> Option<Cow<'_, [u8]>> {
+        let bytes = self.bytes.as_deref()?;
+        let mut hidden = self.references.iter().filter(|(id, _)| !sees(*id)).peekable();
+        if hidden.peek().is_none() {
+            return Some(bytes.into());
+        }
+        let (mut patched, mut copied) = (Vec::with_capacity(bytes.len()), 0);
+        for (_, place) in hidden {
+            patched.extend_from_slice(&bytes[copied..place.start]);
+            patched.push(NetId::NONE.0 as u8);
+            copied = place.end;
+        }
+        patched.extend_from_slice(&bytes[copied..]);
+        Some(patched.into())
+    }
+}
+
+impl Row {
+    /// Returns whether the row announces a large value.
+    #[inline]
+    pub fn write(
+        &self,
+        records: &Records,
+        widths: Widths,
+        sees: &impl Fn(NetId) -> bool,
+        out: &mut Bits,
+    ) -> bool {
+        if self.needs == Needs::MOTION && matches!(self.band, Band::Near | Band::Far) {
+            widths.write_row(self.slot, Op::Move, out);
+            self.write_shared_track(records, out);
+            return false;
+        }
+        self.write_with_record(&records[self.slot], records, widths, sees, out)
+    }
+
+    fn write_with_record(
+        &self,
+        record: &Record,
+        records: &Records,
+        widths: Widths,
+        sees: &impl Fn(NetId) -> bool,
+        out: &mut Bits,
+    ) -> bool {
+        let motion =
+            record.motion.as_ref().filter(|_| self.needs.intersects(Needs::MOTION | Needs::WHOLE));
+        let op = match self.needs {
+            needs if needs.contains(Needs::WHOLE) => Op::Enter,
+            Needs::MOTION if motion.is_some() => Op::Move,
+            _ => Op::Update,
+        };
+        widths.write_row(self.slot, op, out);
+        if op == Op::Enter {
+            out.put_number(record.id.0, ID_ORDER);
+        }
+        if op != Op::Move {
+            out.put_flag(motion.is_some());
+        }
+        match (motion, self.band) {
+            (None, _) => {}
+            (Some(_), Band::Near | Band::Far) => self.write_shared_track(records, out),
+            (Some(motion), Band::Exact) => {
+                TrackCodec::write_age(0, out);
+                records.codec.write_exact(motion.pose, out);
+            }
+            (Some(motion), Band::Recorded) => {
+                TrackCodec::write_age(records.tick - motion.near.tick, out);
+                records.codec.write(Form::Wide, &motion.near_steps, out);
+            }
+        }
+        if op == Op::Move {
+            return false;
+        }
+
+        let mut announces_large = false;
+        for value in record.values.iter().filter(|value| value.is_due(self.needs, self.since)) {
+            if value.is_large && self.band != Band::Recorded {
+                widths.write_value(value.kind, Stated::Large, out);
+                announces_large = true;
+            } else {
+                widths.write_value(
+                    value.kind,
+                    value.bytes_for(sees).as_deref().map_or(Stated::Removed, Stated::Inline),
+                    out,
+                );
+            }
+        }
+        Widths::end_values(out);
+        announces_large
+    }
+
+    #[inline]
+    fn write_shared_track(&self, records: &Records, out: &mut Bits) {
+        let shared = &records.tracks[self.slot as usize][usize::from(self.band == Band::Far)];
+        TrackCodec::write_age(records.tick - shared.tick, out);
+        out.append(&shared.bits);
+    }
+}

@@ -1,0 +1,217 @@
+//! One link's share of a round: selects, then fills frames within its allowance.
+
+use std::cmp::Reverse;
+
+use super::{
+    grid::Grid,
+    large::LargeValues,
+    pace::Pace,
+    pending::Pending,
+    records::{Records, Slot},
+    rows::{Band, Row},
+    select::{Eyes, Scratch, Sight},
+};
+use crate::{
+    protocol::{
+        LinkId, NetId,
+        bits::Bits,
+        frame::{Echo, FRAME_BYTES, Header, Op},
+        packet::Packet,
+    },
+    room::{Settings, mail::Outbox},
+};
+
+/// Rows are ranked only when they might not all fit at this size.
+const USUAL_ROW_BYTES: usize = 16;
+/// What waiting a round adds to a row's priority.
+const NEAR_WEIGHT: u32 = 4;
+const FAR_WEIGHT: u32 = 1;
+
+/// A round's frames, end to end.
+#[derive(Default)]
+pub(super) struct Frames {
+    pub bytes: Vec<u8>,
+    pub lengths: Vec<(LinkId, usize)>,
+}
+
+impl Frames {
+    fn push(&mut self, link: LinkId, frame: &Bits) -> usize {
+        frame.write_to(&mut self.bytes);
+        self.lengths.push((link, frame.len().div_ceil(8)));
+        frame.len().div_ceil(8)
+    }
+}
+
+/// Buffers that a room's viewers use in turn.
+#[derive(Default)]
+pub(super) struct Workbench {
+    pub frames: Frames,
+    select: Scratch,
+    index: Vec<u32>,
+    order: Vec<u32>,
+    frame: Bits,
+}
+
+pub(in crate::room) struct Viewer {
+    pub(super) sight: Sight,
+    pending: Pending,
+    pace: Pace,
+    large: LargeValues,
+    /// The last packet's number and the tick it arrived in, until a frame has echoed it.
+    heard: Option<(u8, u64)>,
+    is_behind: bool,
+}
+
+impl Viewer {
+    pub fn new(settings: &Settings, tick: u64) -> Self {
+        let (sight, pending, large) = Default::default();
+        Self {
+            sight,
+            pending,
+            pace: Pace::new(settings, tick),
+            large,
+            heard: None,
+            is_behind: true,
+        }
+    }
+
+    pub fn hear(&mut self, packet: Packet, tick: u64) {
+        self.heard = Some((packet.number, tick));
+        if let Some(ack) = packet.ack {
+            self.pace.acknowledge(ack, tick);
+        }
+    }
+
+    pub fn large_received(&mut self) {
+        self.large.answered();
+    }
+
+    pub(super) fn serve(
+        &mut self,
+        link: LinkId,
+        eyes: &Eyes,
+        applied_input: Option<u64>,
+        (records, grid): (&Records, &Grid),
+        bench: &mut Workbench,
+        outbox: &mut Outbox,
+    ) {
+        if self.pace.has_news || self.pace.is_overfull() {
+            self.pending.settle(&self.pace, |entry| self.large.follow(entry, records));
+            self.pace.forget_settled();
+        }
+        bench.index.resize(records.slots().len(), 0);
+        let mut marker = self.pending.marker(&mut bench.index, records.previous_tick);
+        self.sight.update(eyes, records, grid, &mut bench.select, &mut marker);
+        while let Some(message) = self.large.next(records, &self.sight) {
+            outbox.tell(link, &message);
+        }
+
+        let Some(allowance) = self.pace.allowance(records.tick) else { return };
+        let header = Header {
+            sequence: self.pace.send(records.tick),
+            tick: records.tick as u16,
+            echo: self
+                .heard
+                .take()
+                .map(|(packet, tick)| Echo { packet, ticks_ago: records.tick - tick }),
+            input_age: applied_input.map(|stamp| records.tick - stamp),
+            origin: records.codec.origin(eyes.position.unwrap_or_default()),
+            widths: records.widths(),
+        };
+        let is_cut = self.rank(eyes.body, allowance, &mut bench.order);
+        self.is_behind =
+            !self.fill_frames(link, header, eyes.body, allowance, records, bench) || is_cut;
+        if self.is_behind && allowance > 0 {
+            self.pace.ran_out();
+        }
+    }
+
+    /// Lists the entries to send, most urgent first. Returns whether it left any out.
+    fn rank(&mut self, body: Option<Slot>, allowance: usize, order: &mut Vec<u32>) -> bool {
+        let entries = &mut self.pending.entries;
+        order.clear();
+        order.resize(entries.len(), 0);
+        let (mut count, mut body_at) = (0, None);
+        for (entry, at) in entries.iter().zip(0..) {
+            // Written without a branch, which would be mispredicted for about every other entry.
+            order[count] = at;
+            if Some(entry.slot) == body && !entry.unsent.is_empty() {
+                body_at = Some(count);
+            }
+            count += usize::from(!entry.unsent.is_empty());
+        }
+        order.truncate(count);
+        if let Some(at) = body_at {
+            order.swap(0, at);
+        }
+        if !self.is_behind && count * USUAL_ROW_BYTES <= allowance {
+            return false;
+        }
+
+        let first = usize::from(body_at.is_some());
+        for at in &order[first..] {
+            let entry = &mut entries[*at as usize];
+            entry.priority =
+                entry.priority.saturating_add(if entry.is_near { NEAR_WEIGHT } else { FAR_WEIGHT });
+        }
+        let key = |at: &u32| (Reverse(entries[*at as usize].priority), *at);
+        // No row is under a byte, so no more than this can go.
+        let most = allowance + 1;
+        if count > first + most {
+            order[first..].select_nth_unstable_by_key(most, key);
+            order.truncate(first + most);
+        }
+        order[first..].sort_unstable_by_key(key);
+        order.len() < count
+    }
+
+    /// Returns whether every listed row went.
+    fn fill_frames(
+        &mut self,
+        link: LinkId,
+        mut header: Header,
+        body: Option<Slot>,
+        allowance: usize,
+        records: &Records,
+        bench: &mut Workbench,
+    ) -> bool {
+        let Workbench { frames, order, frame, .. } = bench;
+        let sees = |id: NetId| self.sight.sees_id(records, id);
+        let (mut left, mut written) = (allowance, 0);
+        frame.clear();
+        header.write(&records.codec, frame);
+        while let Some(at) = order.get(written) {
+            let entry = &mut self.pending.entries[*at as usize];
+            let start = frame.len();
+            if entry.is_gone {
+                header.widths.write_row(entry.slot, Op::Leave, frame);
+            } else {
+                let band = match entry.is_near {
+                    _ if Some(entry.slot) == body => Band::Exact,
+                    true => Band::Near,
+                    false => Band::Far,
+                };
+                let row = Row { slot: entry.slot, needs: entry.unacked, since: entry.since, band };
+                entry.announced_large |= row.write(records, header.widths, &sees, frame);
+            }
+
+            if frame.len() <= 8 * left.min(FRAME_BYTES) || written == 0 {
+                entry.sent_in(header.sequence);
+                written += 1;
+                continue;
+            }
+            let is_spent = frame.len() > 8 * left;
+            frame.truncate(start);
+            if is_spent {
+                break;
+            }
+            // The frame is full: the row opens the next one.
+            left -= frames.push(link, frame);
+            header = Header { sequence: self.pace.send(records.tick), echo: None, ..header };
+            frame.clear();
+            header.write(&records.codec, frame);
+        }
+        frames.push(link, frame);
+        written == order.len()
+    }
+}

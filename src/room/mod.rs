@@ -1,0 +1,46 @@
+//! One room: a Bevy world and the stages that run in it.
+//!
+//! A room does no I/O and reads no clock. The time and an inbox go into each tick, and an outbox
+//! comes out. This module holds what a game's systems use inside a room.
+
+mod blueprint;
+mod control;
+mod entities;
+mod faults;
+#[cfg(feature = "physics3d")]
+mod history;
+mod info;
+mod inputs;
+mod interest;
+pub(crate) mod mail;
+mod ownership;
+#[cfg(feature = "physics3d")]
+mod physics;
+mod receive;
+mod replay;
+mod runner;
+mod seats;
+mod settings;
+mod stage;
+mod timers;
+mod timings;
+mod writes;
+
+pub(crate) use blueprint::{Blueprint, OptionsRule, Rules};
+pub use control::{LoadedMap, RoomCommands};
+pub use entities::{AlwaysVisible, Body, BodyOf, Replicated, Rewindable, SeenBy, Team, Viewpoint};
+pub use faults::Fault;
+#[cfg(feature = "physics3d")]
+pub use history::{Hit, Rewind};
+pub use info::{Counters, RoomInfo, RoomRng};
+pub use ownership::{Owner, Owns, Transfer, Transferred};
+#[cfg(feature = "physics3d")]
+pub use physics::Physics3d;
+pub use replay::{ClipSaved, Clips};
+pub(crate) use runner::{Room, RoomPlan};
+pub use seats::{Dropped, Joined, LeaveReason, Left, Resumed};
+pub use settings::Settings;
+pub use stage::{Stage, Tick};
+pub use timers::{TimerFired, Timers};
+pub use timings::{StageTime, Timings};
+pub use writes::{ValidateWrites, Verdict, Write};

@@ -1,0 +1,178 @@
+//! Builds a room's world and ticks it. A panic in either ends this room and nothing else.
+
+use std::{
+    any::{Any, type_name},
+    mem,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+    time::Duration,
+};
+
+use bevy_app::{App, AppExit, FixedMainScheduleOrder, MainScheduleOrder};
+use bevy_ecs::{
+    prelude::*,
+    schedule::{InternedScheduleLabel, ScheduleLabel},
+};
+use bevy_time::{Fixed, Time, TimePlugin};
+use rand::{SeedableRng, rngs::ChaCha20Rng};
+
+use super::{
+    Blueprint, Counters, RoomInfo, RoomRng, Tick, entities, faults, interest,
+    mail::{Inbound, Outbox, Report},
+    ownership,
+    receive::{self, Inbox},
+    replay, stage,
+    timings::{Laps, Stopwatch},
+    writes,
+};
+use crate::protocol::{Input, Refusal};
+
+/// What one room is made from.
+pub(crate) struct RoomPlan {
+    pub blueprint: Arc<Blueprint>,
+    pub name: String,
+    /// As [`Blueprint::options`] gave them.
+    pub options: serde_json::Value,
+    pub seed: [u8; 32],
+    pub first_tick: u64,
+}
+
+/// Mistakes that the game's rules made while the room was built.
+#[derive(Resource, Default)]
+pub(super) struct Mistakes(pub Vec<String>);
+
+enum State {
+    /// The world is built in the first tick, so that a worker pays for it and not the join.
+    Planned(Box<RoomPlan>),
+    Running(Box<World>),
+    Ended,
+}
+
+pub(crate) struct Room {
+    state: State,
+    clock: fn() -> Duration,
+    label: InternedScheduleLabel,
+    pub laps: Laps,
+}
+
+impl Room {
+    /// `clock` times the stages and affects nothing else.
+    pub fn new(plan: RoomPlan, clock: fn() -> Duration) -> Self {
+        Self {
+            state: State::Planned(plan.into()),
+            clock,
+            label: Tick.intern(),
+            laps: Laps::default(),
+        }
+    }
+
+    pub fn world_mut(&mut self) -> Option<&mut World> {
+        match &mut self.state {
+            State::Running(world) => Some(world),
+            _ => None,
+        }
+    }
+
+    /// Runs one tick and leaves `inbox` empty.
+    pub fn tick(&mut self, now: Duration, inbox: &mut Vec<Inbound>) -> Outbox {
+        let ticked = catch_unwind(AssertUnwindSafe(|| self.try_tick(now, inbox)));
+        inbox.clear();
+        ticked.unwrap_or_else(|panic| Err(panic_text(&*panic))).unwrap_or_else(|cause| {
+            faults::take_caught();
+            Outbox { reports: vec![Report::Ended(Refusal::RoomFailed(cause))], ..Outbox::default() }
+        })
+    }
+
+    fn try_tick(&mut self, now: Duration, inbox: &mut Vec<Inbound>) -> Result<Outbox, String> {
+        let mut world = match mem::replace(&mut self.state, State::Ended) {
+            State::Planned(plan) => build(*plan, now, self.clock)?,
+            State::Running(world) => world,
+            State::Ended => return Ok(Outbox::default()),
+        };
+        let mut info = world.resource_mut::<RoomInfo>();
+        (info.tick, info.now) = (info.tick + 1, now);
+        let (tick, step) = (info.tick, info.settings().step());
+        world.resource_mut::<Time>().advance_by(step);
+        world.resource_mut::<Time<Fixed>>().advance_by(step);
+
+        mem::swap(&mut world.resource_mut::<Inbox>().0, inbox);
+        world.run_schedule(self.label);
+        for fault in faults::take_caught() {
+            faults::report(&mut world, fault);
+        }
+        self.laps = world.resource::<Stopwatch>().laps();
+
+        let counts = mem::take(&mut world.resource_mut::<Counters>().0);
+        let outbox = Outbox { tick, counts, ..mem::take(&mut *world.resource_mut::<Outbox>()) };
+        if !outbox.reports.iter().any(|report| matches!(report, Report::Ended(_))) {
+            self.state = State::Running(world);
+        }
+        Ok(outbox)
+    }
+}
+
+fn panic_text(panic: &(dyn Any + Send)) -> String {
+    let text = panic
+        .downcast_ref::<String>()
+        .map(String::as_str)
+        .or_else(|| panic.downcast_ref().copied());
+    text.unwrap_or("a system panicked").into()
+}
+
+fn build(plan: RoomPlan, now: Duration, clock: fn() -> Duration) -> Result<Box<World>, String> {
+    let RoomPlan { blueprint, name, options, seed, first_tick } = plan;
+    let mut app = App::empty();
+    faults::catch_errors(app.world_mut());
+    app.insert_resource(blueprint.reflection.clone())
+        .insert_resource(blueprint.settings.clone())
+        .insert_resource(RoomInfo { blueprint: blueprint.clone(), name, tick: first_tick - 1, now })
+        .insert_resource(RoomRng(ChaCha20Rng::from_seed(seed)))
+        .insert_resource(Stopwatch { clock, starts: Default::default() })
+        .insert_resource(Time::<Fixed>::from_duration(blueprint.settings.step()))
+        .init_resource::<Time>()
+        .init_resource::<Counters>()
+        .init_resource::<Outbox>()
+        .init_resource::<MainScheduleOrder>()
+        .init_resource::<FixedMainScheduleOrder>()
+        .add_message::<AppExit>()
+        .add_plugins((
+            entities::plugin,
+            receive::plugin,
+            ownership::plugin,
+            writes::plugin,
+            interest::plugin,
+            replay::plugin,
+        ));
+    if let Some(rule) = &blueprint.options {
+        (rule.insert)(app.world_mut(), &options);
+    }
+    (blueprint.rules)(&mut app);
+    app.finish();
+    app.cleanup();
+    if app.is_plugin_added::<TimePlugin>() {
+        return Err("a room moves `Time` by its fixed step; remove `TimePlugin`".into());
+    }
+
+    let mut world = Box::new(mem::take(app.world_mut()));
+    stage::assemble(&mut world)?;
+    if let Some(mistakes) = world.remove_resource::<Mistakes>() {
+        return Err(mistakes.0.join("\n"));
+    }
+    check_inputs(&world, &blueprint)?;
+    stage::start(&mut world);
+    Ok(world)
+}
+
+/// A query for an input that was never declared would match nothing, silently.
+fn check_inputs(world: &World, blueprint: &Blueprint) -> Result<(), String> {
+    let prefix = type_name::<Input<()>>().trim_end_matches("()>");
+    let declared = blueprint.registry.input.as_ref().map(|input| input.component_name);
+    for name in world.components().iter_registered().map(|component| component.name()) {
+        if let Some(input) = name.strip_prefix(prefix).filter(|_| Some(&*name) != declared) {
+            return Err(format!(
+                "a system reads `Input<{input}`, which needs `protocol.input::<{input}()`"
+            ));
+        }
+    }
+    Ok(())
+}
