@@ -143,7 +143,7 @@ fn place(seen: Seen, world: &mut World) {
     match (seen.pose(), entity.get_mut::<Transform>()) {
         // The scale is the client's own to set.
         (Some(pose), Some(mut transform)) => {
-            drop(transform.set_if_neq(Transform::from(pose).with_scale(transform.scale)))
+            transform.set_if_neq(Transform::from(pose).with_scale(transform.scale));
         }
         (Some(pose), None) => drop(entity.insert(Transform::from(pose))),
         (None, _) => {}

@@ -4,11 +4,13 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct BadBits;
 
+#[inline]
 fn mask(width: u32) -> u64 {
     u64::MAX.checked_shr(64 - width).unwrap_or(0)
 }
 
 /// The bits needed to write `value`.
+#[inline]
 pub(crate) fn width_of(value: u64) -> u32 {
     64 - value.leading_zeros()
 }
@@ -19,41 +21,70 @@ pub(crate) fn widen(low: u64, width: u32, near: u64) -> u64 {
     near.wrapping_add_signed(((low.wrapping_sub(near) << unused) as i64) >> unused)
 }
 
-/// A growing bit string. One of under 64 bits needs no allocation.
+/// The most bits that one store can add to a byte that is partly filled.
+const STEP: u32 = 56;
+
+/// A growing bit string.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Bits {
-    words: Vec<u64>,
+    /// Longer than the string, so that a whole word can always be stored at its end.
+    bytes: Vec<u8>,
+    len: usize,
+    /// The bits of the last, partly filled byte.
     tail: u64,
-    tail_len: u32,
+}
+
+/// A short bit string, laid out to be appended many times.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Snippet {
+    len: u32,
+    steps: [u64; 8],
 }
 
 impl Bits {
     pub fn len(&self) -> usize {
-        self.words.len() * 64 + self.tail_len as usize
+        self.len
     }
 
     pub fn clear(&mut self) {
-        self.words.clear();
-        (self.tail, self.tail_len) = (0, 0);
+        (self.len, self.tail) = (0, 0);
     }
 
     pub fn truncate(&mut self, len: usize) {
-        self.tail_len = (len % 64) as u32;
-        self.tail = self.words.get(len / 64).unwrap_or(&self.tail) & mask(self.tail_len);
-        self.words.truncate(len / 64);
+        self.len = len;
+        self.tail =
+            self.bytes.get(len / 8).map_or(0, |byte| u64::from(*byte) & mask(len as u32 % 8));
     }
 
-    /// Appends `value`, which must fit `width`.
-    #[inline]
+    /// Appends `value`, which must fit `width`. Nothing here branches on where a word ends, which
+    /// no processor could predict.
+    #[inline(always)]
     pub fn put(&mut self, value: u64, width: u32) {
         debug_assert!(width_of(value) <= width);
-        self.tail |= value << self.tail_len;
-        let len = self.tail_len + width;
-        if len >= 64 {
-            self.words.push(self.tail);
-            self.tail = value >> 1 >> (63 - self.tail_len);
+        if width > STEP {
+            return self.put_wide(value, width);
         }
-        self.tail_len = len % 64;
+        let (at, used) = (self.len / 8, self.len as u32 % 8);
+        let word = self.tail | value << used;
+        match self.bytes.get_mut(at..at + 8) {
+            Some(end) => end.copy_from_slice(&word.to_le_bytes()),
+            None => self.grow_with(word),
+        }
+        self.len += width as usize;
+        self.tail = word >> ((used + width) & !7);
+    }
+
+    #[cold]
+    fn put_wide(&mut self, value: u64, width: u32) {
+        self.put_low(value, 32);
+        self.put(value >> 32, width - 32);
+    }
+
+    #[cold]
+    fn grow_with(&mut self, word: u64) {
+        self.bytes.truncate(self.len / 8);
+        self.bytes.extend(word.to_le_bytes());
+        self.bytes.resize(2 * self.bytes.len() + 48, 0);
     }
 
     #[inline]
@@ -71,9 +102,14 @@ impl Bits {
     pub fn put_number(&mut self, value: u64, order: u32) {
         let high = (value >> order) + 1;
         let extra = width_of(high) - 1;
-        self.put(1 << extra, extra + 1);
-        self.put_low(high, extra);
-        self.put_low(value, order);
+        let (width, low) = (2 * extra + 1 + order, value & mask(order));
+        if width <= STEP {
+            self.put(((low << extra | high & mask(extra)) << 1 | 1) << extra, width);
+        } else {
+            self.put(1 << extra, extra + 1);
+            self.put_low(high, extra);
+            self.put(low, order);
+        }
     }
 
     /// Signed numbers under 2³⁰ in size that share one width.
@@ -89,28 +125,40 @@ impl Bits {
     #[inline]
     pub fn put_bytes(&mut self, bytes: &[u8]) {
         self.put_number(bytes.len() as u64, 1);
-        let (words, rest) = bytes.as_chunks();
-        for word in words {
-            self.put(u64::from_le_bytes(*word), 64);
+        for step in bytes.chunks(STEP as usize / 8) {
+            let word = step.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte));
+            self.put(word, step.len() as u32 * 8);
         }
-        let last = rest.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte));
-        self.put(last, rest.len() as u32 * 8);
     }
 
-    #[inline]
-    pub fn append(&mut self, other: &Self) {
-        for word in &other.words {
-            self.put(*word, 64);
+    /// The whole string, which must be under 448 bits.
+    pub fn snippet(&self) -> Snippet {
+        let mut reader = BitReader::new(&self.bytes);
+        let mut snippet = Snippet { len: self.len as u32, ..Snippet::default() };
+        for (step, start) in (0..snippet.len).step_by(STEP as usize).enumerate() {
+            snippet.steps[step] = reader.get(STEP.min(snippet.len - start)).unwrap_or(0);
         }
-        self.put(other.tail, other.tail_len);
+        snippet
     }
 
-    /// Appends the string to `out`, padded with zeros to a whole byte.
+    #[inline(always)]
+    pub fn append(&mut self, snippet: &Snippet) {
+        let mut left = snippet.len;
+        for step in &snippet.steps {
+            self.put(*step, left.min(STEP));
+            if left <= STEP {
+                break;
+            }
+            left -= STEP;
+        }
+    }
+
+    /// The string, padded with zeros to a whole byte.
     pub fn write_to(&self, out: &mut Vec<u8>) {
-        let end = out.len() + self.len().div_ceil(8);
-        out.extend(self.words.iter().flat_map(|word| word.to_le_bytes()));
-        out.extend(self.tail.to_le_bytes());
-        out.truncate(end);
+        out.extend_from_slice(&self.bytes[..self.len / 8]);
+        if !self.len.is_multiple_of(8) {
+            out.push(self.tail as u8);
+        }
     }
 }
 
@@ -202,7 +250,7 @@ mod tests {
             let word = rng.random::<u64>() & mask(width);
             let number = rng.random::<u64>() >> rng.random_range(3..64);
             let vector = [(); 3].map(|()| rng.random::<i32>() >> rng.random_range(2..32));
-            let bytes: Vec<u8> = (0..rng.random_range(0..30)).map(|_| rng.random()).collect();
+            let bytes: Vec<u8> = (0..rng.random_range(0..24)).map(|_| rng.random()).collect();
 
             let (mut bits, mut part, mut out) = (Bits::default(), Bits::default(), Vec::new());
             bits.put(word, width);
@@ -212,7 +260,7 @@ mod tests {
             part.put_number(number, width % 9);
             part.put_vector(&vector);
             part.put_bytes(&bytes);
-            bits.append(&part);
+            bits.append(&part.snippet());
             bits.write_to(&mut out);
 
             let (mut reader, mut read) = (BitReader::new(&out), [0; 3]);

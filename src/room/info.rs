@@ -1,4 +1,6 @@
 //! The plain resources that every room gives its systems.
+//!
+//! Bevy sets aside room for 64 of each resource, so the large ones here and elsewhere are boxed.
 
 use std::{
     ops::{Deref, DerefMut},
@@ -41,14 +43,15 @@ impl RoomInfo {
         self.now
     }
 
-    pub(super) fn settings(&self) -> &super::Settings {
+    /// The game's settings, with the config file's changes.
+    pub fn settings(&self) -> &super::Settings {
         &self.blueprint.settings
     }
 }
 
 /// The room's random source: ChaCha20, seeded by the system, or by the seed in a test.
 #[derive(Resource)]
-pub struct RoomRng(pub(super) ChaCha20Rng);
+pub struct RoomRng(pub(super) Box<ChaCha20Rng>);
 
 impl Deref for RoomRng {
     type Target = ChaCha20Rng;

@@ -6,6 +6,7 @@ use bevy_ecs::{entity::EntityHashSet, prelude::*};
 use super::{
     BodyOf, Counters, RoomInfo, Stage, interest,
     mail::Outbox,
+    receive::Inbox,
     seats::{Seats, Sender},
     stage,
 };
@@ -57,11 +58,8 @@ pub(super) enum Request {
     Release(NetId),
 }
 
-#[derive(Resource, Default)]
-pub(super) struct Requests(pub Vec<(Sender, Request)>);
-
 pub(super) fn plugin(app: &mut App) {
-    app.init_resource::<Requests>().add_observer(begin_tenure).add_observer(end_tenure);
+    app.add_observer(begin_tenure).add_observer(end_tenure);
     stage::open_with(app, Stage::Ownership, answer_requests);
 }
 
@@ -86,7 +84,7 @@ fn end_tenure(removed: On<Remove, Owner>, mut tenures: Query<&mut Tenure>) {
 
 fn answer_requests(world: &mut World) {
     let tick = world.resource::<RoomInfo>().tick;
-    for (sender, request) in std::mem::take(&mut world.resource_mut::<Requests>().0) {
+    for (sender, request) in std::mem::take(&mut world.resource_mut::<Inbox>().requests) {
         let result = judge(world, sender, request);
         if result.is_err() {
             world.resource_mut::<Counters>().add("refused_requests", 1);

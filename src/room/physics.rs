@@ -6,7 +6,7 @@ use bevy_math::Vec3;
 use bevy_rapier3d::{dynamics::MassModifiedEvent, prelude::*};
 use bevy_transform::components::{GlobalTransform, Transform};
 
-use super::{Settings, Stage, faults, history, stage};
+use super::{RoomInfo, Stage, faults, history, stage};
 use crate::{
     protocol::{limits, schema::short_name},
     sim::Geometry,
@@ -29,7 +29,7 @@ struct Largest(f32);
 
 impl Plugin for Physics3d {
     fn build(&self, app: &mut App) {
-        let settings = app.world().resource::<Settings>();
+        let settings = app.world().resource::<RoomInfo>().settings();
         let (dt, largest) =
             (settings.step().as_secs_f32(), settings.precision * limits::POSITION_STEPS);
         let guards = (

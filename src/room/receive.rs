@@ -9,19 +9,23 @@ use super::{
     Blueprint, ClipSaved, Counters, LeaveReason, RoomInfo, Stage, Timers,
     inputs::Window,
     mail::{Inbound, Outbox},
-    ownership::{Request, Requests},
+    ownership::Request,
     seats::{self, Seats, Sender},
     stage,
-    writes::Batches,
 };
 use crate::protocol::{
     Refusal, codec, limits,
-    message::{Item, ToClient, ToServer},
+    message::{EntityWrite, Item, ToClient, ToServer},
     packet::Packet,
 };
 
+/// What came in for this tick. `Receive` sorts out the parts that later stages take.
 #[derive(Resource, Default)]
-pub(super) struct Inbox(pub Vec<Inbound>);
+pub(super) struct Inbox {
+    pub inbound: Vec<Inbound>,
+    pub requests: Vec<(Sender, Request)>,
+    pub writes: Vec<(Sender, Vec<EntityWrite>)>,
+}
 
 pub(super) fn plugin(app: &mut App) {
     let now = app.world().resource::<RoomInfo>().now;
@@ -38,7 +42,7 @@ fn receive(world: &mut World) {
     let window = Window::new(&blueprint.settings, info.tick);
     world.resource_mut::<Timers>().advance(now);
 
-    let mut inbox = mem::take(&mut world.resource_mut::<Inbox>().0);
+    let mut inbox = mem::take(&mut world.resource_mut::<Inbox>().inbound);
     for inbound in inbox.drain(..) {
         match inbound {
             Inbound::Link(seat, link, item) => {
@@ -54,7 +58,7 @@ fn receive(world: &mut World) {
             Inbound::ClipSaved(id, result) => world.trigger(ClipSaved { id, result }),
         }
     }
-    world.resource_mut::<Inbox>().0 = inbox;
+    world.resource_mut::<Inbox>().inbound = inbox;
 
     let mut all = mem::take(&mut world.resource_mut::<Seats>().all);
     if let Some(declared) = &blueprint.registry.input {
@@ -122,15 +126,15 @@ fn read_item(
         {
             ToServer::LargeReceived => connection.viewer.large_received(),
             ToServer::Claim(id) => {
-                world.resource_mut::<Requests>().0.push((sender, Request::Claim(id)))
+                world.resource_mut::<Inbox>().requests.push((sender, Request::Claim(id)))
             }
             ToServer::Release(id) => {
-                world.resource_mut::<Requests>().0.push((sender, Request::Release(id)))
+                world.resource_mut::<Inbox>().requests.push((sender, Request::Release(id)))
             }
             ToServer::Write(writes) if writes.len() > limits::WRITE_BATCH => {
                 return Err(Refusal::TooLarge("a batch of writes".into()));
             }
-            ToServer::Write(writes) => world.resource_mut::<Batches>().0.push((sender, writes)),
+            ToServer::Write(writes) => world.resource_mut::<Inbox>().writes.push((sender, writes)),
         },
         Item::Close(Refusal::Left) => {
             seats::leave(world, sender.seat, LeaveReason::Quit, Refusal::Left)

@@ -66,12 +66,12 @@ struct Ring {
     record: Bits,
     wanted: Vec<(ClipId, Duration)>,
     clips: Bucket,
-    ids: ChaCha20Rng,
+    ids: Box<ChaCha20Rng>,
 }
 
 pub(super) fn plugin(app: &mut App) {
-    if app.world().resource::<Settings>().replay {
-        let ids = ChaCha20Rng::from_rng(&mut app.world_mut().resource_mut::<RoomRng>().0);
+    if app.world().resource::<RoomInfo>().settings().replay {
+        let ids = ChaCha20Rng::from_rng(&mut **app.world_mut().resource_mut::<RoomRng>()).into();
         let (segments, recorder, bits, wanted, clips) = Default::default();
         app.insert_resource(Ring { segments, recorder, record: bits, wanted, clips, ids });
         stage::open_with(app, Stage::Replay, record);

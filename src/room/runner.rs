@@ -8,21 +8,18 @@ use std::{
     time::Duration,
 };
 
-use bevy_app::{App, AppExit, FixedMainScheduleOrder, MainScheduleOrder};
-use bevy_ecs::{
-    prelude::*,
-    schedule::{InternedScheduleLabel, ScheduleLabel},
-};
+use bevy_app::{App, FixedMainScheduleOrder, MainScheduleOrder};
+use bevy_ecs::prelude::*;
 use bevy_time::{Fixed, Time, TimePlugin};
 use rand::{SeedableRng, rngs::ChaCha20Rng};
 
 use super::{
-    Blueprint, Counters, RoomInfo, RoomRng, Tick, entities, faults, interest,
+    Blueprint, Counters, RoomInfo, RoomRng, entities, faults, interest,
     mail::{Inbound, Outbox, Report},
     ownership,
     receive::{self, Inbox},
     replay, stage,
-    timings::{Laps, Stopwatch},
+    timings::{self, Laps},
     writes,
 };
 use crate::protocol::{Input, Refusal};
@@ -44,31 +41,26 @@ pub(super) struct Mistakes(pub Vec<String>);
 enum State {
     /// The world is built in the first tick, so that a worker pays for it and not the join.
     Planned(Box<RoomPlan>),
-    Running(Box<World>),
+    Running(Box<(World, Schedule)>),
     Ended,
 }
 
 pub(crate) struct Room {
     state: State,
     clock: fn() -> Duration,
-    label: InternedScheduleLabel,
+
     pub laps: Laps,
 }
 
 impl Room {
     /// `clock` times the stages and affects nothing else.
     pub fn new(plan: RoomPlan, clock: fn() -> Duration) -> Self {
-        Self {
-            state: State::Planned(plan.into()),
-            clock,
-            label: Tick.intern(),
-            laps: Laps::default(),
-        }
+        Self { state: State::Planned(plan.into()), clock, laps: Laps::default() }
     }
 
     pub fn world_mut(&mut self) -> Option<&mut World> {
         match &mut self.state {
-            State::Running(world) => Some(world),
+            State::Running(running) => Some(&mut running.0),
             _ => None,
         }
     }
@@ -84,28 +76,28 @@ impl Room {
     }
 
     fn try_tick(&mut self, now: Duration, inbox: &mut Vec<Inbound>) -> Result<Outbox, String> {
-        let mut world = match mem::replace(&mut self.state, State::Ended) {
-            State::Planned(plan) => build(*plan, now, self.clock)?,
-            State::Running(world) => world,
+        let mut running = match mem::replace(&mut self.state, State::Ended) {
+            State::Planned(plan) => build(*plan, now)?,
+            State::Running(running) => running,
             State::Ended => return Ok(Outbox::default()),
         };
+        let (world, schedule) = &mut *running;
         let mut info = world.resource_mut::<RoomInfo>();
         (info.tick, info.now) = (info.tick + 1, now);
         let (tick, step) = (info.tick, info.settings().step());
         world.resource_mut::<Time>().advance_by(step);
         world.resource_mut::<Time<Fixed>>().advance_by(step);
 
-        mem::swap(&mut world.resource_mut::<Inbox>().0, inbox);
-        world.run_schedule(self.label);
+        mem::swap(&mut world.resource_mut::<Inbox>().inbound, inbox);
+        self.laps = timings::time_stages(self.clock, || schedule.run(world));
         for fault in faults::take_caught() {
-            faults::report(&mut world, fault);
+            faults::report(world, fault);
         }
-        self.laps = world.resource::<Stopwatch>().laps();
 
         let counts = mem::take(&mut world.resource_mut::<Counters>().0);
         let outbox = Outbox { tick, counts, ..mem::take(&mut *world.resource_mut::<Outbox>()) };
         if !outbox.reports.iter().any(|report| matches!(report, Report::Ended(_))) {
-            self.state = State::Running(world);
+            self.state = State::Running(running);
         }
         Ok(outbox)
     }
@@ -119,22 +111,19 @@ fn panic_text(panic: &(dyn Any + Send)) -> String {
     text.unwrap_or("a system panicked").into()
 }
 
-fn build(plan: RoomPlan, now: Duration, clock: fn() -> Duration) -> Result<Box<World>, String> {
+fn build(plan: RoomPlan, now: Duration) -> Result<Box<(World, Schedule)>, String> {
     let RoomPlan { blueprint, name, options, seed, first_tick } = plan;
     let mut app = App::empty();
     faults::catch_errors(app.world_mut());
     app.insert_resource(blueprint.reflection.clone())
-        .insert_resource(blueprint.settings.clone())
         .insert_resource(RoomInfo { blueprint: blueprint.clone(), name, tick: first_tick - 1, now })
-        .insert_resource(RoomRng(ChaCha20Rng::from_seed(seed)))
-        .insert_resource(Stopwatch { clock, starts: Default::default() })
+        .insert_resource(RoomRng(ChaCha20Rng::from_seed(seed).into()))
         .insert_resource(Time::<Fixed>::from_duration(blueprint.settings.step()))
         .init_resource::<Time>()
         .init_resource::<Counters>()
         .init_resource::<Outbox>()
         .init_resource::<MainScheduleOrder>()
         .init_resource::<FixedMainScheduleOrder>()
-        .add_message::<AppExit>()
         .add_plugins((
             entities::plugin,
             receive::plugin,
@@ -153,14 +142,13 @@ fn build(plan: RoomPlan, now: Duration, clock: fn() -> Duration) -> Result<Box<W
         return Err("a room moves `Time` by its fixed step; remove `TimePlugin`".into());
     }
 
-    let mut world = Box::new(mem::take(app.world_mut()));
-    stage::assemble(&mut world)?;
+    let mut world = mem::take(app.world_mut());
     if let Some(mistakes) = world.remove_resource::<Mistakes>() {
         return Err(mistakes.0.join("\n"));
     }
+    let schedule = stage::assemble(&mut world)?;
     check_inputs(&world, &blueprint)?;
-    stage::start(&mut world);
-    Ok(world)
+    Ok(Box::new((world, schedule)))
 }
 
 /// A query for an input that was never declared would match nothing, silently.

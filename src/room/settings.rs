@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::protocol::{
@@ -17,9 +16,8 @@ use crate::protocol::{
 const NEAR_STEPS: f32 = 2.5;
 
 /// How a game's rooms run. `[games.NAME]` in the config file overrides any field by its name.
-/// Systems can read it as a resource; it is fixed once the room is made.
-#[derive(Resource, Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[component(immutable)]
+/// Systems read it through [`RoomInfo::settings`](super::RoomInfo::settings).
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// Ticks a second, 1 to 240.

@@ -1,19 +1,21 @@
 //! The order of a tick, and how a game's systems and Bevy's own schedules are fitted into it.
 
 use bevy_app::{
-    App, First, FixedMainScheduleOrder, Main, MainScheduleOrder, PostUpdate, RunFixedMainLoop,
+    App, First, FixedMain, FixedMainScheduleOrder, Main, MainScheduleOrder, PostUpdate,
+    RunFixedMainLoop,
 };
 use bevy_ecs::{
+    message::MessageRegistry,
     prelude::*,
     schedule::{
-        InternedScheduleLabel, NodeId, ScheduleGraph, ScheduleLabel, SingleThreadedExecutor,
-        graph::Direction,
+        InternedScheduleLabel, InternedSystemSet, NodeId, ScheduleGraph, ScheduleLabel,
+        SingleThreadedExecutor, graph::Direction,
     },
     system::ScheduleSystem,
 };
 use serde::{Deserialize, Serialize};
 
-use super::timings::Stopwatch;
+use super::timings;
 
 /// The schedule that a room runs once a tick. A system with no [`Stage`] runs in `Game`.
 #[derive(ScheduleLabel, Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -77,9 +79,11 @@ pub(super) fn open_with<M>(
     app.add_systems(Tick, systems.in_set(Opening::Work(stage)));
 }
 
-/// Orders the stages. Call it after the game's rules, when every schedule is known.
-pub(super) fn assemble(world: &mut World) -> Result<(), String> {
-    let mut around = bevy_schedules(world)?;
+/// Orders the stages and runs the startup schedules. Call it after the game's rules, when every
+/// schedule is known. It gives the `Tick` schedule, which the world no longer holds.
+pub(super) fn assemble(world: &mut World) -> Result<Schedule, String> {
+    let order = world.remove_resource::<MainScheduleOrder>().unwrap_or_default();
+    let around = bevy_schedules(world, &order)?;
     let mut tick =
         world.resource_mut::<Schedules>().remove(Tick).unwrap_or_else(|| Schedule::new(Tick));
     for unstaged in unstaged_systems(tick.graph()) {
@@ -88,21 +92,25 @@ pub(super) fn assemble(world: &mut World) -> Result<(), String> {
             Opening::Lap(Stage::Physics).after(unstaged),
         ));
     }
+    let is_named = |set: InternedSystemSet| tick.graph().system_sets.get_key(set).is_some();
+    let is_used =
+        Stage::ALL.map(|stage| is_named(stage.intern()) || is_named(Opening::Work(stage).intern()));
     for (index, stage) in Stage::ALL.into_iter().enumerate() {
         let schedules: Vec<_> =
-            around.extract_if(.., |(at, _)| *at == stage).map(|(_, label)| label).collect();
-        let open = move |world: &mut World| {
-            let mut stopwatch = world.resource_mut::<Stopwatch>();
-            stopwatch.starts[index] = (stopwatch.clock)();
-            schedules.iter().for_each(|label| world.run_schedule(*label));
-        };
-        tick.add_systems(open.in_set(Opening::Lap(stage)));
+            around.iter().filter(|(at, _)| *at == stage).map(|(_, label)| *label).collect();
+        // Unstaged systems are ordered against the opening of `Physics`, so it is always there.
+        if is_used[index] || !schedules.is_empty() || stage == Stage::Physics {
+            let open = move |world: &mut World| {
+                timings::lap(Some(stage));
+                schedules.iter().for_each(|label| world.run_schedule(*label));
+            };
+            tick.add_systems(open.in_set(Opening::Lap(stage)));
+        }
         tick.configure_sets((Opening::Lap(stage), Opening::Work(stage), stage).chain());
         if let Some(next) = Stage::ALL.get(index + 1) {
             tick.configure_sets(stage.before(Opening::Lap(*next)));
         }
     }
-    tick.set_executor(SingleThreadedExecutor::new());
     if let Err(error) = tick.initialize(world) {
         let cause = error.to_string(tick.graph(), world);
         return Err(format!(
@@ -110,23 +118,33 @@ pub(super) fn assemble(world: &mut World) -> Result<(), String> {
             cause.trim()
         ));
     }
-    world.add_schedule(tick);
-    Ok(())
+
+    for label in order.startup_labels {
+        // A game need not use every one.
+        world.try_run_schedule(label).ok();
+        world.resource_mut::<Schedules>().remove(label);
+    }
+    Ok(tick)
 }
 
-/// Bevy's own schedules that hold systems, each with the stage that it opens.
-fn bevy_schedules(world: &mut World) -> Result<Vec<(Stage, InternedScheduleLabel)>, String> {
-    let main = world.remove_resource::<MainScheduleOrder>().unwrap_or_default();
+/// Bevy's own schedules that have work, each with the stage that it opens.
+fn bevy_schedules(
+    world: &mut World,
+    main: &MainScheduleOrder,
+) -> Result<Vec<(Stage, InternedScheduleLabel)>, String> {
     let fixed = world.remove_resource::<FixedMainScheduleOrder>().unwrap_or_default();
+    let has_messages = world.contains_resource::<MessageRegistry>();
     let mut schedules = world.resource_mut::<Schedules>();
     for (_, schedule) in schedules.iter_mut() {
         schedule.set_executor(SingleThreadedExecutor::new());
     }
     let is_used = |label: InternedScheduleLabel| {
-        schedules.get(label).is_some_and(|schedule| !schedule.graph().systems.is_empty())
+        // `First` always holds the system that ages messages.
+        let idle = usize::from(label == First.intern() && !has_messages);
+        schedules.get(label).is_some_and(|schedule| schedule.graph().systems.len() > idle)
     };
     if let Some(label) =
-        [Main.intern(), bevy_app::FixedMain.intern()].into_iter().find(|label| is_used(*label))
+        [Main.intern(), FixedMain.intern()].into_iter().find(|label| is_used(*label))
     {
         return Err(format!("rooms never run `{label:?}`; add those systems to `Tick`"));
     }
@@ -148,24 +166,11 @@ fn bevy_schedules(world: &mut World) -> Result<Vec<(Stage, InternedScheduleLabel
             stage = Stage::Game;
         }
     }
-    world.insert_resource(StartupOrder(main.startup_labels));
     Ok(used)
 }
 
-#[derive(Resource)]
-struct StartupOrder(Vec<InternedScheduleLabel>);
-
-/// Runs the startup schedules and frees them.
-pub(super) fn start(world: &mut World) {
-    for label in world.remove_resource::<StartupOrder>().into_iter().flat_map(|order| order.0) {
-        // A game need not use every one.
-        world.try_run_schedule(label).ok();
-        world.resource_mut::<Schedules>().remove(label);
-    }
-}
-
 /// The sets that name each system which is in no stage.
-fn unstaged_systems(graph: &ScheduleGraph) -> Vec<bevy_ecs::schedule::InternedSystemSet> {
+fn unstaged_systems(graph: &ScheduleGraph) -> Vec<InternedSystemSet> {
     let sets =
         Stage::ALL.into_iter().flat_map(|stage| [stage.intern(), Opening::Work(stage).intern()]);
     let mut unvisited: Vec<_> =

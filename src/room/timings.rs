@@ -1,6 +1,6 @@
 //! How long each stage took in the last ticks.
 
-use std::time::Duration;
+use std::{cell::RefCell, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -53,23 +53,32 @@ impl Timings {
     }
 }
 
-/// Notes when each stage starts, by a clock that the host lends for this alone.
-#[derive(bevy_ecs::resource::Resource)]
-pub(super) struct Stopwatch {
-    pub clock: fn() -> Duration,
-    pub starts: [Duration; Stage::ALL.len()],
+thread_local! {
+    // Not a resource: finding one in a room that has gone cold costs more than most stages do.
+    static STOPWATCH: RefCell<Option<Stopwatch>> = const { RefCell::new(None) };
 }
 
-impl Stopwatch {
-    pub fn laps(&self) -> Laps {
-        let end = (self.clock)();
-        std::array::from_fn(|stage| {
-            self.starts
-                .get(stage + 1)
-                .unwrap_or(&end)
-                .saturating_sub(self.starts[stage])
-                .as_secs_f32()
-                * 1e6
-        })
-    }
+struct Stopwatch {
+    clock: fn() -> Duration,
+    running: Option<(Stage, Duration)>,
+    laps: Laps,
+}
+
+/// Times the stages that `tick` opens, by a clock that the host lends for this alone.
+pub(super) fn time_stages(clock: fn() -> Duration, tick: impl FnOnce()) -> Laps {
+    STOPWATCH.set(Some(Stopwatch { clock, running: None, laps: Laps::default() }));
+    tick();
+    lap(None);
+    STOPWATCH.take().map(|stopwatch| stopwatch.laps).unwrap_or_default()
+}
+
+/// Ends the stage that is running, and starts `next`.
+pub(super) fn lap(next: Option<Stage>) {
+    STOPWATCH.with_borrow_mut(|stopwatch| {
+        let Some(Stopwatch { clock, running, laps }) = stopwatch else { return };
+        let now = clock();
+        if let Some((stage, since)) = std::mem::replace(running, next.map(|next| (next, now))) {
+            laps[stage as usize] = now.saturating_sub(since).as_secs_f32() * 1e6;
+        }
+    });
 }

@@ -13,6 +13,7 @@ use super::{
     Blueprint, Counters, Fault, Owner, RoomInfo, Stage, faults, interest,
     mail::Outbox,
     ownership::{Tenure, find_in_view},
+    receive::Inbox,
     runner::Mistakes,
     seats::{Seats, Sender},
     stage,
@@ -121,16 +122,12 @@ impl ValidateWrites for App {
     }
 }
 
-#[derive(Resource, Default)]
-pub(super) struct Batches(pub Vec<(Sender, Vec<EntityWrite>)>);
-
 pub(super) fn plugin(app: &mut App) {
-    app.init_resource::<Batches>();
     stage::open_with(app, Stage::Writes, apply_writes);
 }
 
 fn apply_writes(world: &mut World) {
-    for (sender, writes) in std::mem::take(&mut world.resource_mut::<Batches>().0) {
+    for (sender, writes) in std::mem::take(&mut world.resource_mut::<Inbox>().writes) {
         let info = world.resource::<RoomInfo>();
         let (tick, blueprint) = (info.tick, info.blueprint.clone());
         let rate = blueprint.settings.write_rate();

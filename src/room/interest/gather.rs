@@ -8,7 +8,7 @@ use bevy_transform::components::Transform;
 use smallvec::SmallVec;
 
 use super::{
-    Delivery,
+    State,
     records::{Changes, Gate, ROOM, Reach, Records, References, Slot},
 };
 use crate::{
@@ -92,8 +92,8 @@ impl Gatherer {
         world.clear_trackers();
     }
 
-    pub fn gather(&mut self, world: &mut World, delivery: &mut Delivery) {
-        let Delivery { records, grid, again, .. } = delivery;
+    pub fn gather(&mut self, world: &mut World, state: &mut State) {
+        let State { records, grid, again, .. } = state;
         grid.begin_round();
         records.begin_round(world.resource::<RoomInfo>().tick);
 

@@ -28,7 +28,9 @@ use crate::protocol::{NetId, SeatId, frame::Widths, message::Item, registry::Kin
 
 /// What was replicated as of the last round.
 #[derive(Resource)]
-pub(super) struct Delivery {
+pub(super) struct Delivery(Option<Box<State>>);
+
+struct State {
     records: Records,
     grid: Grid,
     bench: Workbench,
@@ -37,13 +39,23 @@ pub(super) struct Delivery {
 }
 
 impl Delivery {
+    // It is out of its resource only while `gather` reads the world, which asks nothing of it.
+    // Taking it is much cheaper than `resource_scope`, which moves an entity between archetypes.
+    fn state(&self) -> &State {
+        self.0.as_ref().expect("it is put back after gathering")
+    }
+
+    fn state_mut(&mut self) -> &mut State {
+        self.0.as_mut().expect("it is put back after gathering")
+    }
+
     /// Whether `tick` was a round.
     pub fn is_current(&self, tick: u64) -> bool {
-        self.records.tick == tick
+        self.state().records.tick == tick
     }
 
     pub fn widths(&self) -> Widths {
-        self.records.widths()
+        self.state().records.widths()
     }
 }
 
@@ -51,23 +63,21 @@ pub(super) fn plugin(app: &mut App) {
     let world = app.world_mut();
     let info = world.resource::<RoomInfo>();
     let (records, grid) = (Records::new(&info.blueprint, info.tick), Grid::new(info.settings()));
-    world.insert_resource(Delivery {
-        records,
-        grid,
-        bench: Workbench::default(),
-        again: Vec::new(),
-    });
+    world.insert_resource(Delivery(Some(
+        State { records, grid, bench: Workbench::default(), again: Vec::new() }.into(),
+    )));
 
     // Removals are kept for one tick only, so they are noted in every tick.
-    let note_removals = |world: &mut World, mut gatherer: Local<Gatherer>| {
+    let gather = |world: &mut World, mut gatherer: Local<Gatherer>| {
         gatherer.note_removals(world);
-        if is_round(world.resource()) {
-            world.resource_scope(|world, mut delivery: Mut<Delivery>| {
-                gatherer.gather(world, &mut delivery)
-            });
+        if is_round(world.resource())
+            && let Some(mut state) = world.resource_mut::<Delivery>().0.take()
+        {
+            gatherer.gather(world, &mut state);
+            world.resource_mut::<Delivery>().0 = Some(state);
         }
     };
-    stage::open_with(app, Stage::Interest, (note_removals, select_for_viewers).chain());
+    stage::open_with(app, Stage::Interest, (gather, select_for_viewers).chain());
     stage::open_with(app, Stage::Send, send_frames);
 }
 
@@ -87,7 +97,8 @@ fn select_for_viewers(
     if !delivery.is_current(info.tick) {
         return;
     }
-    let Delivery { records, grid, bench, .. } = delivery.into_inner();
+    let State { records, grid, bench, .. } = delivery.into_inner().state_mut();
+    bench.begin_round(records, grid);
     for seat in seats.all.iter_mut().flatten() {
         let (Some(connection), Ok((body, viewpoint, team))) =
             (&mut seat.connection, players.get(seat.player))
@@ -121,7 +132,7 @@ fn select_for_viewers(
 }
 
 fn send_frames(mut delivery: ResMut<Delivery>, mut outbox: ResMut<Outbox>) {
-    let frames = &mut delivery.bench.frames;
+    let frames = &mut delivery.state_mut().bench.frames;
     let mut bytes = Bytes::copy_from_slice(&frames.bytes);
     frames.bytes.clear();
     outbox.items.extend(
@@ -133,10 +144,10 @@ fn send_frames(mut delivery: ResMut<Delivery>, mut outbox: ResMut<Outbox>) {
 pub(super) fn sees(world: &World, seat: SeatId, id: NetId) -> bool {
     let connection = world.resource::<Seats>().get(seat).and_then(|seat| seat.connection.as_ref());
     connection.is_some_and(|connection| {
-        connection.viewer.sight.sees_id(&world.resource::<Delivery>().records, id)
+        connection.viewer.sight.sees_id(&world.resource::<Delivery>().state().records, id)
     })
 }
 
 pub(super) fn send_again(world: &mut World, id: NetId, kind: Kind) {
-    world.resource_mut::<Delivery>().again.push((id, kind));
+    world.resource_mut::<Delivery>().state_mut().again.push((id, kind));
 }

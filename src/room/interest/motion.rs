@@ -7,7 +7,7 @@ use super::records::Changes;
 use crate::{
     protocol::{
         Pose,
-        bits::Bits,
+        bits::{Bits, Snippet},
         track::{Form, Steps, Track, TrackCodec},
     },
     room::Settings,
@@ -46,7 +46,7 @@ impl Tolerances {
 #[derive(Default)]
 pub(super) struct Shared {
     pub tick: u64,
-    pub bits: Bits,
+    pub bits: Snippet,
 }
 
 pub(super) struct Motion {
@@ -119,7 +119,7 @@ impl Motion {
         (previous_tick, tick): (u64, u64),
         is_windowed: bool,
         has_far: bool,
-        shared: &mut [Shared; 2],
+        (shared, bits): (&mut [Shared; 2], &mut Bits),
     ) -> Changes {
         let jumped = std::mem::take(&mut self.jumped);
         if jumped {
@@ -146,11 +146,11 @@ impl Motion {
 
         if !changes.is_empty() {
             let truth = self.measure((tick - previous_tick) as f32, tick);
-            let restart = |form, shared: &mut Shared| {
+            let mut restart = |form, shared: &mut Shared| {
                 let steps = codec.quantise(form, &truth);
-                shared.tick = tick;
-                shared.bits.clear();
-                codec.write(form, &steps, &mut shared.bits);
+                bits.clear();
+                codec.write(form, &steps, bits);
+                *shared = Shared { tick, bits: bits.snippet() };
                 (codec.restore(form, &steps, tick), steps)
             };
             if changes.contains(Changes::NEAR) {

@@ -33,7 +33,8 @@ fn write(records: &Records, slot: Slot, needs: Needs, out: &mut Bits) {
 }
 
 impl Recorder {
-    pub fn write_everything(&mut self, Delivery { records, .. }: &Delivery, out: &mut Bits) {
+    pub fn write_everything(&mut self, delivery: &Delivery, out: &mut Bits) {
+        let records = &delivery.state().records;
         self.held.clear();
         self.held.extend(records.slots().map(|slot| is_public(records, slot)));
         for slot in records.slots().filter(|slot| self.held[*slot as usize]) {
@@ -41,7 +42,8 @@ impl Recorder {
         }
     }
 
-    pub fn write_changes(&mut self, Delivery { records, .. }: &Delivery, out: &mut Bits) {
+    pub fn write_changes(&mut self, delivery: &Delivery, out: &mut Bits) {
+        let records = &delivery.state().records;
         self.held.resize(records.slots().len(), false);
         let mut relinked = Vec::new();
         for &slot in &records.touched {

@@ -17,6 +17,7 @@ use super::{
 use crate::{
     protocol::{
         NetId, Pose,
+        bits::Bits,
         frame::{INLINE_BYTES, VALUE_OVERHEAD_BYTES, Widths},
         registry::Kind,
         track::TrackCodec,
@@ -302,13 +303,13 @@ impl Records {
 
     /// Restarts the tracks that have strayed, and stops watching those that have come to rest.
     pub fn steer_tracks(&mut self) {
-        let mut moving = std::mem::take(&mut self.moving);
+        let (mut moving, mut bits) = (std::mem::take(&mut self.moving), Bits::default());
         moving.retain(|&slot| {
             let record = &mut self.all[slot as usize];
             let is_placed_by_itself = record.reach == Reach::Nearby && !record.is_child;
             let has_far = is_placed_by_itself && !record.always_near;
             let Some(motion) = &mut record.motion else { return false };
-            let tracks = &mut self.tracks[slot as usize];
+            let tracks = (&mut self.tracks[slot as usize], &mut bits);
             let changes = motion.steer(
                 &self.codec,
                 &self.tolerances,

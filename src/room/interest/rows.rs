@@ -130,7 +130,7 @@ impl Row {
         announces_large
     }
 
-    #[inline]
+    #[inline(always)]
     fn write_shared_track(&self, records: &Records, out: &mut Bits) {
         let shared = &records.tracks[self.slot as usize][usize::from(self.band == Band::Far)];
         TrackCodec::write_age(records.tick - shared.tick, out);

@@ -1,7 +1,10 @@
 //! What one viewer sees, and what of it is new in this round.
 
+use std::ops::Range;
+
 use bevy_ecs::prelude::*;
 use bevy_math::{IVec2, Vec3};
+use bevy_platform::collections::HashMap;
 
 use super::{
     grid::{Grid, Home, Place, Ranges, lanes},
@@ -34,6 +37,27 @@ pub(super) struct Scratch {
     loaded: Vec<u32>,
     /// The ids that entered or left, while any value holds a reference.
     crossed: Vec<NetId>,
+    /// The pages in and around each cell that has had a viewer in this round, as parts of `nearby`.
+    cells: HashMap<IVec2, Range<usize>>,
+    nearby: Vec<u32>,
+}
+
+impl Scratch {
+    pub fn begin_round(&mut self, grid: &Grid) {
+        self.held.resize(grid.pages.len(), Held::default());
+        self.cells.clear();
+        self.nearby.clear();
+    }
+
+    fn pages_around(&mut self, cell: IVec2, grid: &Grid) -> Range<usize> {
+        let find = || {
+            let start = self.nearby.len();
+            let cells = (0..9).map(|step| cell + IVec2::new(step % 3 - 1, step / 3 - 1));
+            self.nearby.extend(cells.flat_map(|cell| grid.pages_of(Home::Cell(cell))));
+            start..self.nearby.len()
+        };
+        self.cells.entry(cell).or_insert_with(find).clone()
+    }
 }
 
 #[derive(Default)]
@@ -61,7 +85,6 @@ impl Sight {
         scratch: &mut Scratch,
         marker: &mut Marker,
     ) {
-        scratch.held.resize(grid.pages.len(), Held::default());
         let own = [eyes.body, eyes.own].map(|slot| records[slot?].place);
         let mut pass = Pass { eyes, records, grid, scratch, marker, own };
         pass.load(&self.pages);
@@ -73,17 +96,13 @@ impl Sight {
         }
         if let Some(position) = eyes.position.filter(|_| records.codec.format.view_radius.is_some())
         {
-            let centre = grid.cell(position);
-            for step in 0..9 {
-                for page in
-                    grid.pages_of(Home::Cell(centre + IVec2::new(step % 3 - 1, step / 3 - 1)))
-                {
-                    pass.visit(
-                        *page,
-                        grid.ranges(&grid.pages[*page as usize], position),
-                        &mut self.pages,
-                    );
-                }
+            for at in pass.scratch.pages_around(grid.cell(position), grid) {
+                let page = pass.scratch.nearby[at];
+                pass.visit(
+                    page,
+                    grid.ranges(&grid.pages[page as usize], position),
+                    &mut self.pages,
+                );
             }
         }
         for place in own.into_iter().flatten() {

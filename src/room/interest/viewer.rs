@@ -52,6 +52,13 @@ pub(super) struct Workbench {
     frame: Bits,
 }
 
+impl Workbench {
+    pub fn begin_round(&mut self, records: &Records, grid: &Grid) {
+        self.index.resize(records.slots().len(), 0);
+        self.select.begin_round(grid);
+    }
+}
+
 pub(in crate::room) struct Viewer {
     pub(super) sight: Sight,
     pending: Pending,
@@ -99,7 +106,7 @@ impl Viewer {
             self.pending.settle(&self.pace, |entry| self.large.follow(entry, records));
             self.pace.forget_settled();
         }
-        bench.index.resize(records.slots().len(), 0);
+
         let mut marker = self.pending.marker(&mut bench.index, records.previous_tick);
         self.sight.update(eyes, records, grid, &mut bench.select, &mut marker);
         while let Some(message) = self.large.next(records, &self.sight) {

@@ -1,0 +1,126 @@
+//! The crowd workload with a real server process and real bots on loopback. Linux only: the
+//! server's CPU time and memory are read from `/proc`.
+
+use std::{
+    fs,
+    io::{BufRead, BufReader},
+    process::{Child, Command, Stdio},
+    thread,
+    time::Duration,
+};
+
+use serde::Serialize;
+use serde_json::Value;
+
+const BINARY: &str = env!("CARGO_BIN_EXE_heronry");
+
+#[derive(Clone, Copy, Debug, clap::Args)]
+pub struct Workload {
+    /// Runners in each room
+    #[arg(long, default_value_t = 1_000)]
+    pub players: u64,
+    /// How many rooms
+    #[arg(long, default_value_t = 1)]
+    pub rooms: u64,
+    /// Seconds between the last join and the measurement
+    #[arg(long, default_value_t = 3)]
+    pub warm_up: u64,
+    /// Seconds to measure
+    #[arg(long, default_value_t = 10)]
+    pub seconds: u64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Figures {
+    pub players: u64,
+    pub rooms: u64,
+    pub ticks_per_s: f64,
+    pub cpu_us_per_client_tick: f64,
+    pub rss_mib: f64,
+    pub bots: Value,
+}
+
+struct Process(Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).expect("a child can be ended");
+    }
+}
+
+/// User and system time of every thread.
+fn cpu_time(pid: u32) -> Duration {
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).expect("the server is running");
+    let nanos = |stat: String| stat.split(' ').next()?.parse::<u64>().ok();
+    Duration::from_nanos(
+        threads
+            .filter_map(|thread| {
+                nanos(fs::read_to_string(thread.ok()?.path().join("schedstat")).ok()?)
+            })
+            .sum(),
+    )
+}
+
+fn rss_mib(pid: u32) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    Some(status.split_once("VmRSS:")?.1.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
+}
+
+fn metric(url: &str, name: &str) -> u64 {
+    let text = ureq::get(format!("{url}/metrics"))
+        .call()
+        .and_then(|mut response| response.body_mut().read_to_string());
+    let text = text.expect("the server answers");
+    text.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok()).unwrap_or(0)
+}
+
+pub fn measure(Workload { players, rooms, warm_up, seconds }: Workload) -> Figures {
+    let data = tempfile::tempdir().expect("a temporary folder");
+    let mut serve = Command::new(BINARY);
+    serve
+        .args(["serve", "--http", "127.0.0.1:0", "--udp", "127.0.0.1:0", "--data"])
+        .arg(data.path());
+    let mut server = Process(serve.stderr(Stdio::piped()).spawn().expect("the server starts"));
+    let mut log =
+        BufReader::new(server.0.stderr.take().expect("it is piped")).lines().map_while(Result::ok);
+    let url = log.find_map(|line| {
+        Some(format!("http://{}", line.split_once("http=")?.1.split(' ').next()?))
+    });
+    let url = url.expect("the server logs its address");
+    thread::spawn(|| log.for_each(|line| eprintln!("{line}")));
+
+    let mut bots = Command::new(BINARY);
+    bots.args(["bots", "--json", "--seed", "1", "--game", "crowd", "--server", &url]);
+    for (flag, value) in [
+        ("--count", players * rooms),
+        ("--room-size", players),
+        ("--seconds", warm_up + seconds + 1),
+    ] {
+        bots.args([flag, &value.to_string()]);
+    }
+    let mut bots = bots.stdout(Stdio::piped()).spawn().expect("the bots start");
+    while metric(&url, "heronry_players") < players * rooms {
+        assert!(
+            bots.try_wait().is_ok_and(|exit| exit.is_none()),
+            "the bots ended before all had joined"
+        );
+        thread::sleep(Duration::from_millis(50));
+    }
+
+    let pid = server.0.id();
+    let sample = |after| {
+        thread::sleep(Duration::from_secs(after));
+        (metric(&url, r#"heronry_room_events_total{game="crowd",name="ticks"}"#), cpu_time(pid))
+    };
+    let (start, end) = (sample(warm_up), sample(seconds));
+    let (ticks, rss_mib) = ((end.0 - start.0) as f64, rss_mib(pid).expect("the server is running"));
+    let report = bots.wait_with_output().expect("the bots end");
+    Figures {
+        players,
+        rooms,
+        ticks_per_s: ticks / (rooms * seconds) as f64,
+        cpu_us_per_client_tick: (end.1 - start.1).as_secs_f64() * 1e6 / ticks / players as f64,
+        rss_mib,
+        bots: serde_json::from_slice(&report.stdout).expect("the bots print a report"),
+    }
+}

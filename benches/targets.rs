@@ -1,0 +1,112 @@
+//! Runs every workload beside the peers, and prints the tables of docs/performance.md.
+
+#[path = "support/crowd.rs"]
+mod crowd;
+#[path = "support/live.rs"]
+mod live;
+
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+/// Long enough for a room's replay ring to fill.
+const FULL_RING_SECONDS: u64 = 62;
+
+fn peer(arguments: &str, variables: &[(&str, &str)]) -> Value {
+    let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/peers/run"));
+    command.args(arguments.split(' ')).envs(variables.iter().copied()).stderr(Stdio::inherit());
+    let output = command.output().expect("the peers' script starts");
+    let text = String::from_utf8_lossy(&output.stdout);
+    text.lines()
+        .find_map(|line| line.parse().ok().filter(Value::is_object))
+        .expect("the peer prints JSON")
+}
+
+fn figure(peer: &Value, key: &str) -> f64 {
+    peer[key].as_f64().expect("the peer reports it")
+}
+
+fn crowd_table(erratic: bool) -> crowd::Figures {
+    let ours = crowd::measure(crowd::Workload { players: 1_000, ticks: 200, erratic });
+    let steering = ("ERRATIC", if erratic { "1" } else { "0" });
+    let peers = [
+        ("Colyseus", peer("colyseus-encode 1000 1 200", &[steering])),
+        (
+            "Colyseus, far bodies at 5 Hz",
+            peer("colyseus-encode 1000 1 200", &[steering, ("FAR_RATE", "1")]),
+        ),
+        ("bevy_replicon, far bodies at 5 Hz", peer("replicon 1000 1 200", &[steering])),
+    ];
+    let name = if erratic { "Erratic" } else { "Steady" };
+    println!(
+        "\n| {name} crowd of 1,000 | Tick, ms | Against ours | Payload, B/s a player |\n|---|--:|--:|--:|"
+    );
+    println!("| Heronry | {:.2} | | {} |", ours.tick_ms_p50, ours.payload_bytes_per_player_s);
+    for (name, peer) in peers {
+        let (ms, bytes) =
+            (figure(&peer, "tick_ms_p50"), figure(&peer, "payload_bytes_per_player_s"));
+        println!("| {name} | {ms:.1} | {:.1}× | {bytes} |", ms / ours.tick_ms_p50);
+    }
+    println!(
+        "\np99 {:.2} ms; {} in view; near error at most {:.3} m; far error {:.3} m on average, {:.2} m at most",
+        ours.tick_ms_p99,
+        ours.visible,
+        ours.near_error_m_max,
+        ours.far_error_m_mean,
+        ours.far_error_m_max
+    );
+    ours
+}
+
+fn live_table(players: u64, rooms: u64) {
+    let ours = live::measure(live::Workload { players, rooms, warm_up: 3, seconds: 10 });
+    println!(
+        "\n| Live, {rooms} × {players} players | CPU, µs a client a tick | Against ours | Ticks a second |\n|---|--:|--:|--:|"
+    );
+    println!(
+        "| Heronry, encrypted | {:.1} | | {:.1} |",
+        ours.cpu_us_per_client_tick, ours.ticks_per_s
+    );
+    for (name, mode) in
+        [("Colyseus, plain", "colyseus-live"), ("Colyseus, TLS", "colyseus-live-tls")]
+    {
+        let peer = peer(&format!("{mode} {players} {rooms} 10"), &[]);
+        let cpu = figure(&peer, "cpu_us_per_client_tick");
+        println!(
+            "| {name} | {cpu:.1} | {:.1}× | {:.1} |",
+            cpu / ours.cpu_us_per_client_tick,
+            figure(&peer, "ticks_per_s")
+        );
+    }
+}
+
+fn main() {
+    let steady = crowd_table(false);
+    crowd_table(true);
+    let large = crowd::measure(crowd::Workload { players: 10_000, ticks: 100, erratic: false });
+    println!(
+        "\nCrowd of 10,000: {:.1} ms, {:.2}× the time a player",
+        large.tick_ms_p50,
+        large.tick_ms_p50 / steady.tick_ms_p50 / 10.0
+    );
+
+    live_table(1_000, 1);
+    live_table(8, 125);
+    let slope = |rss_mib: &dyn Fn(u64) -> f64| (rss_mib(250) - rss_mib(125)) / 125.0;
+    let ours = slope(&|rooms| {
+        live::measure(live::Workload { players: 8, rooms, warm_up: FULL_RING_SECONDS, seconds: 1 })
+            .rss_mib
+    });
+    let theirs =
+        slope(&|rooms| figure(&peer(&format!("colyseus-live 8 {rooms} 10"), &[]), "rss_mib"));
+    println!("\nMemory a room of 8: {ours:.2} MiB; Colyseus {theirs:.2} MiB");
+
+    for players in [1_500, 3_000] {
+        let live::Figures { ticks_per_s, bots, .. } =
+            live::measure(live::Workload { players, rooms: 1, warm_up: 3, seconds: 10 });
+        let (frames, lost) = (&bots["frames_per_bot_s"], &bots["disconnects"]);
+        println!(
+            "One live room of {players}: {ticks_per_s:.1} ticks and {frames} frames a second, {lost} disconnects"
+        );
+    }
+}
