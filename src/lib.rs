@@ -77,6 +77,13 @@ pub mod prelude {
     pub use crate::{LinkConditions, client::*};
 }
 
-#[cfg(all(doctest, feature = "games"))]
+/// The manual's code is compiled and run with the tests.
+#[cfg(all(doctest, feature = "games", feature = "physics3d"))]
 #[doc = include_str!("../README.md")]
-struct Readme;
+#[doc = include_str!("../docs/bots.md")]
+#[doc = include_str!("../docs/clients.md")]
+#[doc = include_str!("../docs/games.md")]
+#[doc = include_str!("../docs/ownership.md")]
+#[doc = include_str!("../docs/physics.md")]
+#[doc = include_str!("../docs/replays.md")]
+struct Manual;

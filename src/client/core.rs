@@ -140,6 +140,12 @@ impl Client {
         self.session.as_ref().map_or(0.0, |session| session.view_tick(self.now))
     }
 
+    /// Whether everything that was in view at the last join or resume has arrived. Large values may
+    /// still be on their way.
+    pub fn is_view_complete(&self) -> bool {
+        self.session.as_ref().is_some_and(|session| session.is_view_complete)
+    }
+
     /// The smoothed time from sending a packet to the frame that answers it. It includes the wait
     /// for the room's next tick.
     pub fn round_trip(&self) -> Option<Duration> {
@@ -375,6 +381,10 @@ impl Client {
         self.traffic.payload_bytes += bytes.len() as u64;
         match codec::decode(bytes).ok_or_else(|| Refusal::malformed("a message does not decode"))? {
             ToClient::Welcome(welcome) => self.welcome(welcome),
+            ToClient::ViewComplete => {
+                self.view.drop_stale(&mut self.changes);
+                self.session.iter_mut().for_each(|session| session.is_view_complete = true);
+            }
             ToClient::Notice(refusal) => self.events.push_back(ClientEvent::Notice(refusal)),
             ToClient::Large { id, kind, tick, bytes } => {
                 self.view.apply_large(id, kind, tick, &bytes, &mut self.changes);
@@ -408,6 +418,7 @@ impl Client {
         });
         self.standing.welcomed(welcome.seat_hold);
         self.known_tick = welcome.tick;
+        self.view.begin_again();
         self.writes.restart(welcome.write_tokens, welcome.tick, &mut self.changes);
         self.session = Some(Session::new(welcome, self.registry().types.len(), self.now));
     }

@@ -20,6 +20,7 @@ const INPUTS_KEPT: usize = 256;
 pub(super) struct Session {
     pub welcome: Welcome,
     pub clock: Clock,
+    pub is_view_complete: bool,
     codec: TrackCodec,
     kinds: usize,
     /// The newest frame's tick, and when it came.
@@ -37,6 +38,7 @@ impl Session {
             clock: Clock::new(&welcome, now),
             codec: TrackCodec::new(welcome.motion),
             kinds,
+            is_view_complete: false,
             tick: welcome.tick,
             tick_at: now,
             ack: None,
@@ -71,10 +73,6 @@ impl Session {
             || self.ack.is_some_and(|ack| ack.covers(header.sequence))
         {
             return Ok(());
-        }
-        if self.ack.is_none() {
-            // What an earlier link showed has stayed until now, so that nothing blinks.
-            view.clear(changes);
         }
         self.ack.get_or_insert(Ack::new(header.sequence)).add(header.sequence);
         self.unacked_frames += 1;

@@ -62,6 +62,7 @@ impl Conditioner {
         }
     }
 
+    #[cfg(feature = "server")]
     pub fn next_arrival(&self) -> Option<Duration> {
         self.in_flight.first_key_value().map(|((at, _), _)| *at)
     }

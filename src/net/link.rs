@@ -34,6 +34,7 @@ const CLIENT_PACE: Rate = Rate::new(limits::CLIENT_BYTES.refill / 4.0, WINDOW_BY
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Side {
+    #[cfg_attr(not(feature = "server"), expect(dead_code))]
     Server,
     Client,
 }

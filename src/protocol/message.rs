@@ -24,6 +24,8 @@ pub(crate) struct Welcome {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum ToClient {
     Welcome(Welcome),
+    /// Everything that was in view when the link began has arrived.
+    ViewComplete,
     /// Something was refused that has no answer of its own.
     Notice(Refusal),
     Large {

@@ -31,6 +31,7 @@ pub(crate) mod view;
 
 pub use builtin::{CurrentMap, Ownership, Player, Teleported};
 pub(crate) use builtin::{Parent, Teleports};
+#[cfg(feature = "server")]
 pub(crate) use ids::LinkId;
 pub use ids::{ClipId, NetId, NetIds, PlayerId, SeatId};
 pub use input::Input;

@@ -106,7 +106,7 @@ impl Protocol {
         }
         self.input = self.trace::<I>(Usage::Input).map(|checked| DeclaredInput {
             checked,
-            component_name: type_name::<Input<I>>(),
+            type_name: type_name::<I>(),
             attach: |world, entity| {
                 world.entity_mut(entity).insert(Input::<I>::default());
             },
@@ -229,7 +229,7 @@ pub(crate) struct Declared {
 
 pub(crate) struct DeclaredInput {
     pub checked: CheckedType,
-    pub component_name: &'static str,
+    pub type_name: &'static str,
     pub attach: fn(&mut World, Entity),
     /// Sets an entity's input and its lag. With no bytes, or ones that do not decode, it is neutral.
     pub apply: fn(&mut World, Entity, Option<&[u8]>, f32),

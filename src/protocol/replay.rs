@@ -143,7 +143,7 @@ impl<R: Read> ReplayReader<R> {
                 (next..tick).try_for_each(|tick| show(tick, &view))?;
                 next = next.max(tick);
                 if std::mem::take(&mut is_keyframe) {
-                    view.clear(&mut changes);
+                    view = View::default();
                 }
                 let widths = Widths::read(&mut reader, self.header.types.len())?;
                 view.apply(&mut reader, &codec, widths, (tick, IVec3::ZERO), &mut changes)?;

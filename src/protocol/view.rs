@@ -28,6 +28,8 @@ pub(crate) struct Held {
     pub id: NetId,
     pub track: Option<Track>,
     pub values: Vec<Value>,
+    /// It is from before the view began again, and no row has confirmed it yet.
+    is_stale: bool,
 }
 
 impl Held {
@@ -81,9 +83,17 @@ impl View {
         self.slots.values().filter(|held| held.id != NetId::ROOM)
     }
 
-    pub fn clear(&mut self, changes: &mut Vec<Change>) {
-        changes.extend(self.slots.drain().map(|(_, held)| Change::Left(held.id)));
-        self.slot_of.clear();
+    /// Everything is about to be stated again. What is held stays meanwhile, so nothing blinks.
+    pub fn begin_again(&mut self) {
+        self.slots.values_mut().for_each(|held| held.is_stale = true);
+    }
+
+    /// Everything has been stated again, so what was not is gone.
+    pub fn drop_stale(&mut self, changes: &mut Vec<Change>) {
+        for (_, held) in self.slots.extract_if(|_, held| held.is_stale) {
+            self.slot_of.remove(&held.id);
+            changes.push(Change::Left(held.id));
+        }
     }
 
     pub fn apply_large(
@@ -130,6 +140,7 @@ impl View {
             // An entity may enter again while it is held; what the row leaves out is then gone.
             let mut unstated: SmallVec<[Kind; 16]> = SmallVec::new();
             if op == Op::Enter {
+                held.is_stale = false;
                 unstated.extend(held.values.iter().map(|value| value.kind));
             }
             while let Some((kind, stated)) = widths.read_value(reader)? {
@@ -148,7 +159,7 @@ impl View {
     fn enter(&mut self, slot: u32, id: NetId, changes: &mut Vec<Change>) {
         if self.slots.get(&slot).is_none_or(|held| held.id != id) {
             self.leave(slot, changes);
-            self.slots.insert(slot, Held { id, track: None, values: Vec::new() });
+            self.slots.insert(slot, Held { id, track: None, values: Vec::new(), is_stale: false });
             self.slot_of.insert(id, slot);
             changes.push(Change::Entered(id));
         }

@@ -105,8 +105,8 @@ pub struct Rewind<'w, 's> {
     >,
     rapier: ReadRapierContext<'w, 's>,
     info: Res<'w, RoomInfo>,
-    /// Makes a room without physics fail at start.
-    _needs_physics: Res<'w, TimestepMode>,
+    /// Bevy quotes this name when a room without physics fails to start.
+    _needs_the_physics3d_plugin: Res<'w, TimestepMode>,
 }
 
 impl Rewind<'_, '_> {

@@ -9,7 +9,7 @@ use std::{
 };
 
 use bevy_app::{App, FixedMainScheduleOrder, MainScheduleOrder};
-use bevy_ecs::prelude::*;
+use bevy_ecs::{message::MessageRegistry, prelude::*};
 use bevy_time::{Fixed, Time, TimePlugin};
 use rand::{SeedableRng, rngs::ChaCha20Rng};
 
@@ -121,6 +121,7 @@ fn build(plan: RoomPlan, now: Duration) -> Result<Box<(World, Schedule)>, String
         .insert_resource(Time::<Fixed>::from_duration(blueprint.settings.step()))
         .init_resource::<Time>()
         .init_resource::<Counters>()
+        .init_resource::<MessageRegistry>()
         .init_resource::<Outbox>()
         .init_resource::<MainScheduleOrder>()
         .init_resource::<FixedMainScheduleOrder>()
@@ -153,14 +154,13 @@ fn build(plan: RoomPlan, now: Duration) -> Result<Box<(World, Schedule)>, String
 
 /// A query for an input that was never declared would match nothing, silently.
 fn check_inputs(world: &World, blueprint: &Blueprint) -> Result<(), String> {
-    let prefix = type_name::<Input<()>>().trim_end_matches("()>");
-    let declared = blueprint.registry.input.as_ref().map(|input| input.component_name);
-    for name in world.components().iter_registered().map(|component| component.name()) {
-        if let Some(input) = name.strip_prefix(prefix).filter(|_| Some(&*name) != declared) {
-            return Err(format!(
-                "a system reads `Input<{input}`, which needs `protocol.input::<{input}()`"
-            ));
-        }
+    let declared = blueprint.registry.input.as_ref().map(|input| input.type_name);
+    match stage::type_arguments(world, type_name::<Input<()>>())
+        .find(|input| Some(&**input) != declared)
+    {
+        Some(input) => Err(format!(
+            "a system reads `Input<{input}>`, which needs `protocol.input::<{input}>()`"
+        )),
+        None => Ok(()),
     }
-    Ok(())
 }

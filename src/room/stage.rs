@@ -1,11 +1,12 @@
 //! The order of a tick, and how a game's systems and Bevy's own schedules are fitted into it.
 
+use std::any::type_name;
+
 use bevy_app::{
-    App, First, FixedMain, FixedMainScheduleOrder, Main, MainScheduleOrder, PostUpdate,
+    App, AppExit, First, FixedMain, FixedMainScheduleOrder, Main, MainScheduleOrder, PostUpdate,
     RunFixedMainLoop,
 };
 use bevy_ecs::{
-    message::MessageRegistry,
     prelude::*,
     schedule::{
         InternedScheduleLabel, InternedSystemSet, NodeId, ScheduleGraph, ScheduleLabel,
@@ -133,7 +134,7 @@ fn bevy_schedules(
     main: &MainScheduleOrder,
 ) -> Result<Vec<(Stage, InternedScheduleLabel)>, String> {
     let fixed = world.remove_resource::<FixedMainScheduleOrder>().unwrap_or_default();
-    let has_messages = world.contains_resource::<MessageRegistry>();
+    let has_messages = type_arguments(world, type_name::<Messages<AppExit>>()).next().is_some();
     let mut schedules = world.resource_mut::<Schedules>();
     for (_, schedule) in schedules.iter_mut() {
         schedule.set_executor(SingleThreadedExecutor::new());
@@ -167,6 +168,14 @@ fn bevy_schedules(
         }
     }
     Ok(used)
+}
+
+/// The types that the world knows a generic component with, given the name of any one instance.
+pub(super) fn type_arguments(world: &World, instance: &str) -> impl Iterator<Item = String> {
+    let generic = instance.split_inclusive('<').next().unwrap_or(instance);
+    let argument =
+        move |name: &str| Some(name.strip_prefix(generic)?.strip_suffix('>')?.to_owned());
+    world.components().iter_registered().filter_map(move |component| argument(&component.name()))
 }
 
 /// The sets that name each system which is in no stage.

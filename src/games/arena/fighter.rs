@@ -25,10 +25,10 @@ impl Script for Fighter {
         let (walk, aim) = (self.run_errand(bot, at), self.aim(bot, at + EYE));
         let controls = Controls {
             walk: (walk.xz() * 127.0).to_array().map(|axis| axis as i8),
-            aim: aim.unwrap_or(walk),
+            aim: Some(at + aim.map_or(walk * RANGE, |way| EYE + way)),
             fire: aim.is_some(),
         };
-        bot.set_input(&controls).expect("directions between poses are finite");
+        bot.set_input(&controls).expect("points near poses are finite");
         self.paint(bot);
         self.count(bot);
     }

@@ -18,8 +18,8 @@ pub const REACH: f32 = 6.0;
 pub struct Controls {
     /// Along x and z, each -127 to 127.
     pub walk: [i8; 2],
-    /// The direction of a shot. It need not be of unit length.
-    pub aim: Vec3,
+    /// The point that the player looks and shoots at.
+    pub aim: Option<Vec3>,
     /// Whether to shoot as soon as the weapon allows.
     pub fire: bool,
 }

@@ -86,7 +86,9 @@ fn walk(mut fighters: Query<(&Input<Controls>, &mut Velocity, &mut Transform)>) 
         let walk =
             (Vec2::from(controls.walk.map(f32::from)) / 127.0).clamp_length_max(1.0) * WALK_SPEED;
         velocity.linear = Vec3::new(walk.x, velocity.linear.y, walk.y);
-        if let Ok(facing) = Dir3::new(controls.aim.with_y(0.0)) {
+        if let Some(Ok(facing)) =
+            controls.aim.map(|aim| Dir3::new((aim - transform.translation).with_y(0.0)))
+        {
             transform.look_to(facing, Dir3::Y);
         }
     }
@@ -119,7 +121,8 @@ fn shoot(
     (mut counters, mut clips): (ResMut<Counters>, Clips),
 ) -> Result {
     for (shooter, player, controls, transform, mut weapon) in &mut shooters {
-        let Ok(aim) = Dir3::new(controls.aim) else { continue };
+        let eye = transform.translation + EYE;
+        let Some(Ok(aim)) = controls.aim.map(|aim| Dir3::new(aim - eye)) else { continue };
         if !controls.fire || time.elapsed() < weapon.ready_at || targets.get(shooter)?.0 == 0 {
             continue;
         }
@@ -128,12 +131,8 @@ fn shoot(
         record.shots += 1;
         counters.add("shots", 1);
 
-        let hit = rewind.cast_ray(
-            rewind.seen_by(controls),
-            Ray3d::new(transform.translation + EYE, aim),
-            RANGE,
-            &[shooter],
-        );
+        let hit =
+            rewind.cast_ray(rewind.seen_by(controls), Ray3d::new(eye, aim), RANGE, &[shooter]);
         let Some(mut health) =
             hit.and_then(|hit| targets.get_mut(hit.entity).ok()).filter(|health| health.0 > 0)
         else {

@@ -28,16 +28,27 @@ pub(super) enum Fate {
     Lost,
 }
 
+struct Frame {
+    tick: u64,
+    bytes: usize,
+    fate: Fate,
+}
+
 pub(super) struct Pace {
-    /// Each unsettled frame's tick and fate, from the one numbered `first`.
-    frames: VecDeque<(u64, Fate)>,
+    /// The unsettled frames, from the one numbered `first`.
+    frames: VecDeque<Frame>,
     first: u16,
     pub has_news: bool,
     allowance: usize,
     most: usize,
+    /// Eight times the bytes acknowledged in a round, smoothed.
+    delivered: usize,
+    /// What the link carried in a round when it was last backed up.
+    capacity: usize,
     last_sent: u64,
     /// In ticks, as are the fields below: the least round trip of this window and of the last.
     trips: [u64; 2],
+    last_trip: u64,
     window_start: u64,
     window: u64,
     patience: u64,
@@ -56,8 +67,11 @@ impl Pace {
             has_news: false,
             allowance: most.min(FIRST_ALLOWANCE),
             most,
+            delivered: 0,
+            capacity: 0,
             last_sent: 0,
             trips: [u64::MAX, settings.tick_rate.into()],
+            last_trip: 0,
             window_start: tick,
             window: settings.ticks_in(TRIP_WINDOW),
             patience,
@@ -66,18 +80,22 @@ impl Pace {
 
     #[inline]
     pub fn fate(&self, frame: u16) -> Fate {
-        self.frames.get(frame.wrapping_sub(self.first).into()).map_or(Fate::Lost, |(_, fate)| *fate)
+        self.frames
+            .get(frame.wrapping_sub(self.first).into())
+            .map_or(Fate::Lost, |frame| frame.fate)
     }
 
     pub fn acknowledge(&mut self, ack: Ack, now: u64) {
-        let Some(&(newest_tick, _)) = self.frames.get(ack.newest.wrapping_sub(self.first).into())
+        let Some(&Frame { tick: newest_tick, .. }) =
+            self.frames.get(ack.newest.wrapping_sub(self.first).into())
         else {
             return;
         };
-        for (offset, (tick, fate)) in
-            (0..).zip(&mut self.frames).take_while(|(_, (tick, _))| *tick <= newest_tick)
+        for (offset, Frame { tick, bytes, fate }) in
+            (0..).zip(&mut self.frames).take_while(|(_, frame)| frame.tick <= newest_tick)
         {
             if ack.covers(self.first.wrapping_add(offset)) {
+                self.delivered += std::mem::take(bytes);
                 *fate = Fate::Acked { tick: *tick };
             } else if *fate == Fate::InFlight && *tick < newest_tick {
                 *fate = Fate::Lost;
@@ -88,14 +106,15 @@ impl Pace {
             (self.trips, self.window_start) =
                 ([u64::MAX, self.trips[0].min(now - newest_tick)], now);
         }
-        self.trips[0] = self.trips[0].min(now - newest_tick);
+        self.last_trip = now - newest_tick;
+        self.trips[0] = self.trips[0].min(self.last_trip);
     }
 
     /// Call once the pending entries have learnt each frame's fate.
     pub fn forget_settled(&mut self) {
         let over = self.frames.len().saturating_sub(FRAMES_IN_FLIGHT);
         let settled =
-            self.frames.iter().skip(over).take_while(|(_, fate)| *fate != Fate::InFlight).count();
+            self.frames.iter().skip(over).take_while(|frame| frame.fate != Fate::InFlight).count();
         self.frames.drain(..over + settled);
         self.first = self.first.wrapping_add((over + settled) as u16);
         self.has_news = false;
@@ -108,8 +127,12 @@ impl Pace {
 
     /// The bytes that this round may send, or none if it is to be skipped. One row always goes.
     pub fn allowance(&mut self, now: u64) -> Option<usize> {
-        let usual = self.trips[0].min(self.trips[1]);
-        if self.frames.front().is_none_or(|(tick, _)| now - tick <= usual + self.patience) {
+        self.delivered -= self.delivered / 8;
+        if self
+            .frames
+            .front()
+            .is_none_or(|frame| now - frame.tick <= self.usual_trip() + self.patience)
+        {
             return Some(self.allowance);
         }
         (now - self.last_sent >= self.patience).then(|| {
@@ -118,14 +141,31 @@ impl Pace {
         })
     }
 
-    /// The round had more to send than it was allowed.
+    fn usual_trip(&self) -> u64 {
+        self.trips[0].min(self.trips[1])
+    }
+
+    /// The round had more to send than it was allowed. The allowance grows until a queue begins, then
+    /// falls under what the link delivers, and creeps while it is near that figure.
     pub fn ran_out(&mut self) {
-        self.allowance = (self.allowance + self.allowance / 8 + 16).min(self.most);
+        if self.last_trip > self.usual_trip() + self.patience / 2 {
+            self.capacity = self.delivered / 8;
+            self.allowance = self.allowance.min(self.capacity * 3 / 4);
+        } else {
+            let is_near = (self.capacity / 2..self.capacity * 2).contains(&self.allowance);
+            let growth = if is_near { self.allowance / 64 + 1 } else { self.allowance / 16 + 16 };
+            self.allowance = (self.allowance + growth).min(self.most);
+        }
+    }
+
+    /// Notes the size of the frame that was numbered last.
+    pub fn sent(&mut self, bytes: usize) {
+        self.frames.back_mut().into_iter().for_each(|frame| frame.bytes = bytes);
     }
 
     /// Numbers a new frame.
     pub fn send(&mut self, tick: u64) -> u16 {
-        self.frames.push_back((tick, Fate::InFlight));
+        self.frames.push_back(Frame { tick, bytes: 0, fate: Fate::InFlight });
         self.last_sent = tick;
         self.first.wrapping_add(self.frames.len() as u16 - 1)
     }

@@ -16,6 +16,7 @@ use crate::{
         LinkId, NetId,
         bits::Bits,
         frame::{Echo, FRAME_BYTES, Header, Op},
+        message::ToClient,
         packet::Packet,
     },
     room::{Settings, mail::Outbox},
@@ -67,6 +68,8 @@ pub(in crate::room) struct Viewer {
     /// The last packet's number and the tick it arrived in, until a frame has echoed it.
     heard: Option<(u8, u64)>,
     is_behind: bool,
+    /// The tick that the link began in, until its first view has been acknowledged.
+    loading_since: Option<u64>,
 }
 
 impl Viewer {
@@ -79,6 +82,7 @@ impl Viewer {
             large,
             heard: None,
             is_behind: true,
+            loading_since: Some(tick),
         }
     }
 
@@ -105,6 +109,11 @@ impl Viewer {
         if self.pace.has_news || self.pace.is_overfull() {
             self.pending.settle(&self.pace, |entry| self.large.follow(entry, records));
             self.pace.forget_settled();
+            let is_loaded =
+                |tick: &mut u64| self.pending.entries.iter().all(|entry| entry.since >= *tick);
+            if self.loading_since.take_if(is_loaded).is_some() {
+                outbox.tell(link, &ToClient::ViewComplete);
+            }
         }
 
         let mut marker = self.pending.marker(&mut bench.index, records.previous_tick);
@@ -213,12 +222,14 @@ impl Viewer {
                 break;
             }
             // The frame is full: the row opens the next one.
-            left -= frames.push(link, frame);
+            let bytes = frames.push(link, frame);
+            self.pace.sent(bytes);
+            left -= bytes;
             header = Header { sequence: self.pace.send(records.tick), echo: None, ..header };
             frame.clear();
             header.write(&records.codec, frame);
         }
-        frames.push(link, frame);
+        self.pace.sent(frames.push(link, frame));
         written == order.len()
     }
 }

@@ -1,0 +1,205 @@
+//! The real binary.
+
+use std::{
+    fs,
+    io::{BufRead, BufReader},
+    net::TcpListener,
+    path::Path,
+    process::{Child, Command, Stdio},
+};
+
+use serde_json::Value;
+use tempfile::{TempDir, tempdir};
+
+use crate::common::*;
+
+const ANY_PORTS: [&str; 4] = ["--http", "127.0.0.1:0", "--udp", "127.0.0.1:0"];
+
+fn in_folder(folder: &TempDir, args: &[&str]) -> Command {
+    let mut command = binary();
+    command.current_dir(folder).args(args);
+    command
+}
+
+fn asset(name: &str) -> String {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("assets").join(name).to_str().unwrap().into()
+}
+
+/// The exit code and the one line on standard error.
+#[track_caller]
+fn failure(mut command: Command) -> (i32, String) {
+    let output = command.output().unwrap();
+    let error = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(error.lines().count(), 1, "{error}");
+    (output.status.code().unwrap(), error)
+}
+
+struct Serving {
+    child: Child,
+    url: String,
+}
+
+impl Serving {
+    fn start(mut command: Command) -> Self {
+        let mut child = command.args(ANY_PORTS).stderr(Stdio::piped()).spawn().unwrap();
+        let line = BufReader::new(child.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        Self {
+            child,
+            url: line.split_once("http=").expect(&line).1.split(' ').next().unwrap().into(),
+        }
+    }
+}
+
+impl Drop for Serving {
+    fn drop(&mut self) {
+        self.child.kill().and_then(|()| self.child.wait()).unwrap();
+    }
+}
+
+#[test]
+fn demo_sums_up_and_its_clips_can_be_listed_described_and_exported() {
+    let folder = tempdir().unwrap();
+    fs::write(folder.path().join("small.toml"), "[games.crowd]\nseats = 12").unwrap();
+    let run = |args: &[&str]| stdout(in_folder(&folder, args).output().unwrap());
+    let summary =
+        run(&[&["demo", "--seconds", "4", "--config", "small.toml"], &ANY_PORTS[..]].concat());
+    assert!(
+        ["crowd: ", " ticks", " hits", " clips"].iter().all(|word| summary.contains(word)),
+        "{summary}"
+    );
+
+    let clips: Value = run(&["replay", "list", "--json"]).parse().unwrap();
+    let (id, [first, last]) = (
+        clips[0]["id"].as_str().unwrap(),
+        ["first_tick", "last_tick"].map(|key| clips[0][key].as_u64().unwrap()),
+    );
+    assert!(run(&["replay", "info", id]).contains(r#"game = "arena""#));
+    let lines: Vec<Value> =
+        run(&["replay", "export", id]).lines().map(|line| line.parse().unwrap()).collect();
+    assert_eq!((lines.len() as u64, &lines[0]["tick"]), (last - first + 1, &first.into()));
+    assert!(lines.last().unwrap()["entities"].to_string().contains(r#""kills":1"#));
+}
+
+#[test]
+fn bots_report_every_key_and_a_scenario_passes_or_fails_by_its_expectations() {
+    let folder = tempdir().unwrap();
+    fs::write(
+        folder.path().join("a.toml"),
+        "\u{feff}[games.crowd]\r\nseats = 5\r\nview_radius = 20\r\n",
+    )
+    .unwrap();
+    let server = Serving::start(in_folder(&folder, &["serve", "--config", "a.toml"]));
+    let bots =
+        |args: &[&str]| in_folder(&folder, &[&["bots", "--server", &server.url], args].concat());
+
+    let report: Value = stdout(
+        bots(&["--count", "7", "--room", "r", "--seconds", "1", "--json"]).output().unwrap(),
+    )
+    .parse()
+    .unwrap();
+    assert_eq!(
+        ["joined", "refused", "rooms", "resumes", "disconnects"]
+            .map(|key| report[key].as_u64().unwrap()),
+        [5, 2, 1, 0, 0]
+    );
+    assert_eq!((&report["errors"]["room_full"], report["game"].is_object()), (&2.into(), true));
+    for key in "ticks_per_s frames_per_bot_s visible_mean payload_bytes_per_bot_s wire_bytes_per_bot_s input_ack_ms_p50 input_ack_ms_p99".split(' ') {
+        assert!(report[key].as_f64().unwrap() > 0.0, "{key}");
+    }
+
+    let scenario = "seconds = 0.5\n[[group]]\ncount = 4\nroom_size = 2\nramp_seconds = 0.2\n[expect]\nrooms = { min = 2, max = 2 }\n";
+    fs::write(folder.path().join("pass.toml"), scenario).unwrap();
+    fs::write(folder.path().join("fail.toml"), format!("{scenario}joined.min = 5")).unwrap();
+    stdout(bots(&["--scenario", "pass.toml"]).output().unwrap());
+    assert_eq!(
+        failure(bots(&["--scenario", "fail.toml"])),
+        (1, "error: `joined` is 4, under the expected 5\n".into())
+    );
+}
+
+#[test]
+fn the_shipped_config_and_scenario_load() {
+    let folder = tempdir().unwrap();
+    drop(Serving::start(in_folder(
+        &folder,
+        &["serve", "--config", &asset("heronry.toml"), "--data", "here"],
+    )));
+    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+    let (_, error) = failure(in_folder(
+        &folder,
+        &["bots", "--server", &closed, "--scenario", &asset("scenarios/smoke.toml")],
+    ));
+    assert!(error.contains("cannot reach"), "{error}");
+}
+
+#[test]
+fn a_wrong_file_names_the_file_the_line_and_the_mend() {
+    let folder = tempdir().unwrap();
+    fs::write(
+        folder.path().join("yard.toml"),
+        "spawn = [\n{ name = 'player', at = [0, nan, 0] },\n]",
+    )
+    .unwrap();
+    let (config, scenario) = (["serve", "--config"], ["bots", "--scenario"]);
+    for (command, text, words) in [
+        (config, "\nhtpp = 1", ["f.toml:2", "`http`"]),
+        (config, "udp = 'here'", ["f.toml:1", "a host and a port"]),
+        (config, "[limits]\n\nrooms = 0", ["f.toml:3", "from 1 to"]),
+        (
+            config,
+            "[games.crowd]\nseats = 4\ntick_rate = 500",
+            ["f.toml:3", "`tick_rate` is 500; it must be from 1 to 240"],
+        ),
+        (config, "[games.crowd]\n\nsets = 4", ["f.toml:3", "`seats`"]),
+        (config, "[games.crowd]\nseat_hold = 30", ["f.toml:2", "duration"]),
+        (config, "\n[games.crwod]", ["f.toml:2", "crowd, arena"]),
+        (config, "[games.arena]\nmaps = ['yard.toml']", ["yard.toml:2", "`at` is NaN"]),
+        (scenario, "[[group]]\n[[group]]\nloss_percent = 101", ["f.toml:3", "to 100"]),
+        (scenario, "[[group]]\nscript = 'dance'", ["f.toml:2", "steady, erratic"]),
+        (scenario, "seconds = 1\n[[group]]\n[expect]\njoyned.min = 1", ["f.toml:4", "bots --json"]),
+    ] {
+        fs::write(folder.path().join("f.toml"), text).unwrap();
+        let (code, error) = failure(in_folder(&folder, &[command[0], command[1], "f.toml"]));
+        assert!(code == 1 && words.iter().all(|word| error.contains(word)), "{text}: {error}");
+    }
+}
+
+#[test]
+fn a_busy_port_an_absent_server_an_unsafe_address_and_misuse_are_one_clear_line() {
+    let (folder, taken) = (tempdir().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let address = taken.local_addr().unwrap().to_string();
+    let assert_fails = |args: &[&str], code, word: &str| {
+        let failure = failure(in_folder(&folder, args));
+        assert!(failure.0 == code && failure.1.contains(word), "{failure:?}");
+    };
+    assert_fails(
+        &["serve", "--http", &address],
+        1,
+        &format!("cannot listen for HTTP on {address}"),
+    );
+    drop(taken);
+    assert_fails(&["bots", "--server", &address], 1, &format!("cannot reach {address}"));
+    assert_fails(&["serve", "--http", "0.0.0.0:0"], 1, "--behind-proxy");
+    assert_fails(&["serve", "--udp", "0.0.0.0:0"], 1, "--public-udp");
+    assert_fails(&["bots", "--loss-percent", "200"], 2, "--loss-percent is 200");
+}
+
+#[test]
+fn flags_beat_variables_which_beat_the_file_and_secrets_are_private() {
+    let folder = tempdir().unwrap();
+    fs::write(folder.path().join("a.toml"), "data = 'file'").unwrap();
+    for (flags, variable, winner) in [
+        (&["--data", "flag"][..], Some("variable"), "flag"),
+        (&[], Some("variable"), "variable"),
+        (&[], None, "file"),
+    ] {
+        let token = folder.path().join(winner).join("admin-token");
+        assert!(!token.exists());
+        let mut command = in_folder(&folder, &["serve", "--config", "a.toml"]);
+        command.args(flags).envs(variable.map(|value| ("HERONRY_DATA", value)));
+        drop(Serving::start(command));
+        let permissions = token.metadata().unwrap().permissions();
+        #[cfg(unix)]
+        assert_eq!(std::os::unix::fs::PermissionsExt::mode(&permissions) & 0o777, 0o600);
+    }
+}

@@ -1,0 +1,165 @@
+//! A small game that most tests play, and ways to look at it.
+
+use std::process::{Command, Output};
+
+pub use heronry::{
+    prelude::*,
+    testing::{ClientId, Harness},
+};
+
+#[derive(Component, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Number(pub u32);
+
+/// Writable.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Dial(pub f32);
+
+/// Writable.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Target(pub NetId);
+
+#[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Blob(pub String);
+
+#[derive(Resource, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Round(pub u32);
+
+/// Moves the body this far along x in a tick.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Push(pub f32);
+
+/// What observers saw, in order.
+#[derive(Resource, Default)]
+pub struct Log(pub Vec<String>);
+
+pub fn protocol(protocol: &mut Protocol) {
+    protocol.component::<Number>().component::<Blob>().writable::<Dial>().writable::<Target>();
+    protocol.resource::<Round>().input::<Push>();
+}
+
+pub fn game() -> Game {
+    game_with(|_| {})
+}
+
+pub fn game_with(more_rules: impl Fn(&mut App) + Send + Sync + 'static) -> Game {
+    Game::new("test", protocol, move |app| {
+        app.init_resource::<Log>()
+            .add_observer(|joined: On<Joined>, mut log: ResMut<Log>, mut commands: Commands| {
+                log.0.push("joined".into());
+                commands.spawn((BodyOf(joined.player), Transform::IDENTITY));
+            })
+            .add_observer(|_: On<Dropped>, mut log: ResMut<Log>| log.0.push("dropped".into()))
+            .add_observer(|_: On<Resumed>, mut log: ResMut<Log>| log.0.push("resumed".into()))
+            .add_observer(|left: On<Left>, mut log: ResMut<Log>| {
+                log.0.push(format!("{:?}", left.reason))
+            })
+            .add_systems(Tick, |mut bodies: Query<(&Input<Push>, &mut Transform)>| {
+                bodies
+                    .iter_mut()
+                    .for_each(|(push, mut transform)| transform.translation.x += push.0);
+            });
+        more_rules(app);
+    })
+}
+
+pub fn perfect() -> LinkConditions {
+    LinkConditions::default()
+}
+
+pub fn cut() -> LinkConditions {
+    LinkConditions { loss: 1.0, ..perfect() }
+}
+
+pub fn link(latency_ms: u64, loss: f64) -> LinkConditions {
+    LinkConditions { latency: ms(latency_ms), jitter: ms(latency_ms / 5), loss, ..perfect() }
+}
+
+pub fn ms(count: u64) -> Duration {
+    Duration::from_millis(count)
+}
+
+pub fn seconds(count: u64) -> Duration {
+    Duration::from_secs(count)
+}
+
+/// A harness with one client seated on each link.
+pub fn start<const N: usize>(game: &Game, links: [LinkConditions; N]) -> (Harness, [ClientId; N]) {
+    let mut harness = Harness::new(game, 1).unwrap();
+    let clients = links.map(|link| harness.connect(link));
+    harness.run(seconds(1));
+    (harness, clients)
+}
+
+pub trait Probe {
+    fn spawn(&mut self, client: ClientId, bundle: impl Bundle) -> (Entity, NetId);
+    fn body(&mut self, client: ClientId) -> Entity;
+    fn position(&mut self, client: ClientId) -> Vec3;
+    fn log(&mut self, client: ClientId) -> Vec<String>;
+    fn events(&mut self, client: ClientId) -> Vec<ClientEvent>;
+    fn sees(&self, client: ClientId, id: NetId) -> bool;
+    fn shown<T: Component + serde::de::DeserializeOwned>(
+        &self,
+        client: ClientId,
+        id: NetId,
+    ) -> Option<T>;
+    fn try_join(&mut self, change: impl FnOnce(Join) -> Join) -> Result<ClientId, Refusal>;
+}
+
+impl Probe for Harness {
+    fn spawn(&mut self, client: ClientId, bundle: impl Bundle) -> (Entity, NetId) {
+        let entity = self.world(client).spawn((Replicated, bundle));
+        (entity.id(), *entity.get().unwrap())
+    }
+
+    fn body(&mut self, client: ClientId) -> Entity {
+        let player = self.player(client);
+        self.world(client).get::<Body>(player).unwrap().entity()
+    }
+
+    fn position(&mut self, client: ClientId) -> Vec3 {
+        let body = self.body(client);
+        self.world(client).get::<Transform>(body).unwrap().translation
+    }
+
+    fn log(&mut self, client: ClientId) -> Vec<String> {
+        std::mem::take(&mut self.world(client).resource_mut::<Log>().0)
+    }
+
+    fn events(&mut self, client: ClientId) -> Vec<ClientEvent> {
+        std::iter::from_fn(|| self.client_mut(client).poll_event())
+            .filter(|event| *event != ClientEvent::Joined)
+            .collect()
+    }
+
+    fn sees(&self, client: ClientId, id: NetId) -> bool {
+        self.client(client).entity(id).is_some()
+    }
+
+    fn shown<T: Component + serde::de::DeserializeOwned>(
+        &self,
+        client: ClientId,
+        id: NetId,
+    ) -> Option<T> {
+        self.client(client).entity(id)?.get()
+    }
+
+    fn try_join(&mut self, change: impl FnOnce(Join) -> Join) -> Result<ClientId, Refusal> {
+        let client = self.add(change(self.join()), perfect());
+        self.settle(client).map(|()| client)
+    }
+}
+
+/// The real binary, with none of the caller's settings.
+pub fn binary() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_heronry"));
+    for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("HERONRY_")) {
+        command.env_remove(name);
+    }
+    command
+}
+
+#[track_caller]
+pub fn stdout(output: Output) -> String {
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
