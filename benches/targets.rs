@@ -5,25 +5,18 @@ mod crowd;
 #[path = "support/live.rs"]
 mod live;
 
-use std::process::{Command, Stdio};
+#[path = "support/peer.rs"]
+mod peer;
 
-use serde_json::Value;
+use peer::{figure, peer};
 
 /// Long enough for a room's replay ring to fill.
 const FULL_RING_SECONDS: u64 = 62;
 
-fn peer(arguments: &str, variables: &[(&str, &str)]) -> Value {
-    let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/peers/run"));
-    command.args(arguments.split(' ')).envs(variables.iter().copied()).stderr(Stdio::inherit());
-    let output = command.output().expect("the peers' script starts");
-    let text = String::from_utf8_lossy(&output.stdout);
-    text.lines()
-        .find_map(|line| line.parse().ok().filter(Value::is_object))
-        .expect("the peer prints JSON")
-}
-
-fn figure(peer: &Value, key: &str) -> f64 {
-    peer[key].as_f64().expect("the peer reports it")
+fn live_crowd(players: u64, rooms: u64, warm_up: u64, seconds: u64) -> live::Figures {
+    let (program, game, script) =
+        (env!("CARGO_BIN_EXE_heronry").into(), "crowd".into(), "steady".into());
+    live::measure(live::Workload { program, game, script, players, rooms, warm_up, seconds })
 }
 
 fn crowd_table(erratic: bool) -> crowd::Figures {
@@ -59,7 +52,7 @@ fn crowd_table(erratic: bool) -> crowd::Figures {
 }
 
 fn live_table(players: u64, rooms: u64) {
-    let ours = live::measure(live::Workload { players, rooms, warm_up: 3, seconds: 10 });
+    let ours = live_crowd(players, rooms, 3, 10);
     println!(
         "\n| Live, {rooms} × {players} players | CPU, µs a client a tick | Against ours | Ticks a second |\n|---|--:|--:|--:|"
     );
@@ -93,17 +86,13 @@ fn main() {
     live_table(1_000, 1);
     live_table(8, 125);
     let slope = |rss_mib: &dyn Fn(u64) -> f64| (rss_mib(250) - rss_mib(125)) / 125.0;
-    let ours = slope(&|rooms| {
-        live::measure(live::Workload { players: 8, rooms, warm_up: FULL_RING_SECONDS, seconds: 1 })
-            .rss_mib
-    });
+    let ours = slope(&|rooms| live_crowd(8, rooms, FULL_RING_SECONDS, 1).rss_mib);
     let theirs =
         slope(&|rooms| figure(&peer(&format!("colyseus-live 8 {rooms} 10"), &[]), "rss_mib"));
     println!("\nMemory a room of 8: {ours:.2} MiB; Colyseus {theirs:.2} MiB");
 
     for players in [1_500, 3_000] {
-        let live::Figures { ticks_per_s, bots, .. } =
-            live::measure(live::Workload { players, rooms: 1, warm_up: 3, seconds: 10 });
+        let live::Figures { ticks_per_s, bots, .. } = live_crowd(players, 1, 3, 10);
         let (frames, lost) = (&bots["frames_per_bot_s"], &bots["disconnects"]);
         println!(
             "One live room of {players}: {ticks_per_s:.1} ticks and {frames} frames a second, {lost} disconnects"

@@ -99,9 +99,13 @@ impl Game {
         built.map(Arc::new).map_err(|error| self.mistake(error))
     }
 
+    pub(crate) fn is_good_name(name: &str) -> bool {
+        !name.is_empty()
+            && name.chars().all(|char| char.is_ascii_alphanumeric() || "-_".contains(char))
+    }
+
     pub(crate) fn blueprint(&self) -> Result<Arc<Blueprint>, WiringError> {
-        let is_plain = |char: char| char.is_ascii_alphanumeric() || "-_".contains(char);
-        if self.name.is_empty() || !self.name.chars().all(is_plain) {
+        if !Self::is_good_name(&self.name) {
             return Err(self.mistake("a game's name is letters, digits, `-` and `_`"));
         }
         Blueprint::new(

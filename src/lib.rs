@@ -26,6 +26,8 @@ mod host;
 #[cfg(feature = "server")]
 mod http;
 #[cfg(feature = "client")]
+pub mod kit;
+#[cfg(feature = "client")]
 mod net;
 pub mod protocol;
 #[cfg(feature = "server")]
@@ -64,8 +66,9 @@ pub mod prelude {
     pub use serde::{Deserialize, Serialize};
 
     pub use crate::protocol::{
-        ClipId, CurrentMap, Input, Maps, NetId, NetIds, Ownership, Player, PlayerId, Pose,
-        Protocol, Refusal, SeatId, Space, Teleported,
+        Address, Audience, Call, ClipId, CurrentMap, Input, Maps, NetId, NetIds, Offer, Ownership,
+        Payload, Player, PlayerHost, PlayerId, Pose, Protocol, Raw, Received, Refusal, Replied,
+        Role, SeatId, Space, Team, Teleported,
     };
     #[cfg(feature = "server")]
     pub use crate::{
@@ -83,7 +86,10 @@ pub mod prelude {
 #[doc = include_str!("../docs/bots.md")]
 #[doc = include_str!("../docs/clients.md")]
 #[doc = include_str!("../docs/games.md")]
+#[doc = include_str!("../docs/messages.md")]
+#[doc = include_str!("../docs/modes.md")]
 #[doc = include_str!("../docs/ownership.md")]
+#[doc = include_str!("../docs/privacy.md")]
 #[doc = include_str!("../docs/physics.md")]
 #[doc = include_str!("../docs/replays.md")]
 struct Manual;

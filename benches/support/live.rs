@@ -1,9 +1,10 @@
-//! The crowd workload with a real server process and real bots on loopback. Linux only: the
+//! A game with a real server process and real bots on loopback. Linux only: the
 //! server's CPU time and memory are read from `/proc`.
 
 use std::{
     fs,
     io::{BufRead, BufReader},
+    path::PathBuf,
     process::{Child, Command, Stdio},
     thread,
     time::Duration,
@@ -12,11 +13,18 @@ use std::{
 use serde::Serialize;
 use serde_json::Value;
 
-const BINARY: &str = env!("CARGO_BIN_EXE_heronry");
-
-#[derive(Clone, Copy, Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 pub struct Workload {
-    /// Runners in each room
+    /// The game's binary
+    #[arg(long, default_value = env!("CARGO_BIN_EXE_heronry"))]
+    pub program: PathBuf,
+    /// The game
+    #[arg(long, default_value = "crowd")]
+    pub game: String,
+    /// Its bots' script
+    #[arg(long, default_value = "steady")]
+    pub script: String,
+    /// Players in each room
     #[arg(long, default_value_t = 1_000)]
     pub players: u64,
     /// How many rooms
@@ -36,6 +44,7 @@ pub struct Figures {
     pub rooms: u64,
     pub ticks_per_s: f64,
     pub cpu_us_per_client_tick: f64,
+    pub cpu_percent: f64,
     pub rss_mib: f64,
     pub bots: Value,
 }
@@ -74,9 +83,11 @@ fn metric(url: &str, name: &str) -> u64 {
     text.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok()).unwrap_or(0)
 }
 
-pub fn measure(Workload { players, rooms, warm_up, seconds }: Workload) -> Figures {
+pub fn measure(
+    Workload { program, game, script, players, rooms, warm_up, seconds }: Workload,
+) -> Figures {
     let data = tempfile::tempdir().expect("a temporary folder");
-    let mut serve = Command::new(BINARY);
+    let mut serve = Command::new(&program);
     serve
         .args(["serve", "--http", "127.0.0.1:0", "--udp", "127.0.0.1:0", "--data"])
         .arg(data.path());
@@ -89,8 +100,10 @@ pub fn measure(Workload { players, rooms, warm_up, seconds }: Workload) -> Figur
     let url = url.expect("the server logs its address");
     thread::spawn(|| log.for_each(|line| eprintln!("{line}")));
 
-    let mut bots = Command::new(BINARY);
-    bots.args(["bots", "--json", "--seed", "1", "--game", "crowd", "--server", &url]);
+    let mut bots = Command::new(&program);
+    bots.args([
+        "bots", "--json", "--seed", "1", "--game", &game, "--script", &script, "--server", &url,
+    ]);
     for (flag, value) in [
         ("--count", players * rooms),
         ("--room-size", players),
@@ -110,7 +123,10 @@ pub fn measure(Workload { players, rooms, warm_up, seconds }: Workload) -> Figur
     let pid = server.0.id();
     let sample = |after| {
         thread::sleep(Duration::from_secs(after));
-        (metric(&url, r#"heronry_room_events_total{game="crowd",name="ticks"}"#), cpu_time(pid))
+        (
+            metric(&url, &format!(r#"heronry_room_events_total{{game="{game}",name="ticks"}}"#)),
+            cpu_time(pid),
+        )
     };
     let (start, end) = (sample(warm_up), sample(seconds));
     let (ticks, rss_mib) = ((end.0 - start.0) as f64, rss_mib(pid).expect("the server is running"));
@@ -120,6 +136,7 @@ pub fn measure(Workload { players, rooms, warm_up, seconds }: Workload) -> Figur
         rooms,
         ticks_per_s: ticks / (rooms * seconds) as f64,
         cpu_us_per_client_tick: (end.1 - start.1).as_secs_f64() * 1e6 / ticks / players as f64,
+        cpu_percent: (end.1 - start.1).as_secs_f64() * 100.0 / seconds as f64,
         rss_mib,
         bots: serde_json::from_slice(&report.stdout).expect("the bots print a report"),
     }

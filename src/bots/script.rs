@@ -5,9 +5,12 @@ use std::{
     ops::{Deref, DerefMut},
 };
 
-use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
+use rand::{SeedableRng, rngs::Xoshiro256PlusPlus, seq::IndexedRandom};
 
-use crate::client::{Client, ClientEvent};
+use crate::{
+    client::{Client, ClientEvent, Seen},
+    protocol::NetId,
+};
 
 /// Plays for one bot. Any `fn(&mut Bot)` or closure is one; a struct can remember things.
 ///
@@ -23,7 +26,7 @@ use crate::client::{Client, ClientEvent};
 /// }
 /// ```
 pub trait Script: Send + 'static {
-    /// Runs just before each input is sent, while the bot has a seat.
+    /// Runs just before each input is sent, while the bot has a seat. In event mode it runs as often.
     fn step(&mut self, bot: &mut Bot);
 }
 
@@ -48,6 +51,15 @@ impl<'a> Bot<'a> {
     /// This bot's own random source, from the run's seed.
     pub fn rng(&mut self) -> &mut Xoshiro256PlusPlus {
         self.rng
+    }
+
+    /// A random one of the entities in view that `is_wanted`.
+    pub fn pick(&mut self, is_wanted: impl FnMut(&Seen) -> bool) -> Option<NetId> {
+        let mut ids: Vec<_> =
+            self.client.entities().filter(is_wanted).map(|seen| seen.id()).collect();
+        // The view has no order, and a seed must repeat a run.
+        ids.sort_unstable();
+        ids.choose(self.rng).copied()
     }
 
     /// What has happened since the last step.

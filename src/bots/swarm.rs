@@ -274,11 +274,7 @@ impl Totals {
                         self.first_refusal.get_or_insert_with(|| why.clone());
                     }
                 }
-                ClientEvent::Notice(why)
-                | ClientEvent::WriteRefused { refusal: why, .. }
-                | ClientEvent::Claimed { result: Err(why), .. }
-                | ClientEvent::Released { result: Err(why), .. } => self.count_error(why),
-                _ => {}
+                other => other.refusal().into_iter().for_each(|why| self.count_error(why)),
             }
             member.mind.events.push(event);
         }

@@ -76,7 +76,7 @@ pub(super) struct Bots {
     /// Seeds the scripts and the links [default: random]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
-    /// The server's config file, for the maps that it adds
+    /// The server's config file, for the maps and relays that it adds
     #[arg(long, env = "HERONRY_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
     /// Print the report as one JSON object

@@ -17,7 +17,7 @@ use crate::{
 
 const STATUS_EVERY: Duration = Duration::from_millis(200);
 
-pub(super) fn run(games: &mut [Game], args: Bots) -> Outcome {
+pub(super) fn run(games: &mut Vec<Game>, args: Bots) -> Outcome {
     Config::load(args.config.as_deref(), games)?;
     let file = args.scenario.as_deref().map(TomlFile::read).transpose()?;
     let mut scenario = file

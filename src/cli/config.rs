@@ -13,6 +13,7 @@ use serde::{Deserialize, Deserializer};
 use crate::{
     Game,
     host::Limits,
+    kit::relay::Relay,
     protocol::{
         FileError,
         toml_file::{KeyFault, TomlFile, in_range},
@@ -53,6 +54,9 @@ pub struct Config {
     /// does not read this: use [`Game::settings`].
     #[doc(hidden)]
     pub games: BTreeMap<String, toml::Table>,
+    /// The same for each relay.
+    #[doc(hidden)]
+    pub relays: BTreeMap<String, Relay>,
 }
 
 impl Default for Config {
@@ -69,6 +73,7 @@ impl Default for Config {
             limits: Limits::default(),
             admin_token: None,
             games: BTreeMap::new(),
+            relays: BTreeMap::new(),
         }
     }
 }
@@ -95,9 +100,10 @@ fn addresses<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<SocketAdd
 }
 
 impl Config {
-    /// Reads a config file and lays its `[games.NAME]` tables over `games`. Paths in it count from
+    /// Reads a config file, adds its relays to `games` and lays its `[games.NAME]` tables over them.
+    /// Paths in it count from
     /// its own folder.
-    pub(super) fn load(path: Option<&Path>, games: &mut [Game]) -> Result<Self, FileError> {
+    pub(super) fn load(path: Option<&Path>, games: &mut Vec<Game>) -> Result<Self, FileError> {
         let Some(path) = path else { return Ok(Self::default()) };
         let (file, folder) = (TomlFile::read(path)?, path.parent().unwrap_or(path));
         let mut config: Self = file.parse()?;
@@ -105,6 +111,24 @@ impl Config {
             config.data = folder.join(config.data);
         }
         config.check().map_err(|fault| file.locate(fault))?;
+        for (name, relay) in std::mem::take(&mut config.relays) {
+            if games.iter().any(|game| game.name == name) || !Game::is_good_name(&name) {
+                return Err(file.locate(
+                    KeyFault::new(
+                        name,
+                        "must be a name of letters, digits, `-` and `_` that no other game has",
+                    )
+                    .within("relays"),
+                ));
+            }
+            let is_hosted =
+                config.games.get(&name).and_then(|table| table.get("player_host")?.as_bool());
+            games.push(
+                relay
+                    .game(&name, is_hosted == Some(true))
+                    .map_err(|fault| file.locate(fault.within(&name).within("relays")))?,
+            );
+        }
         for (name, table) in std::mem::take(&mut config.games) {
             let known = games.iter().map(|game| &*game.name).collect::<Vec<_>>().join(", ");
             let game = games.iter_mut().find(|game| game.name == name);

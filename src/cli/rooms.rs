@@ -77,6 +77,9 @@ pub(super) fn run(args: Rooms) -> Outcome {
             }
             writeln!(out, "\n SEAT NAME")?;
             room.players.iter().try_for_each(|(seat, name)| writeln!(out, "{seat:>5} {name}"))?;
+            room.watchers
+                .iter()
+                .try_for_each(|(seat, name)| writeln!(out, "{seat:>5} {name} (watching)"))?;
         }
         RoomsAction::Kick { game, room, seat, reason } => {
             order("/admin/api/kick", Order { game, room, seat: Some(SeatId(seat)), reason })?

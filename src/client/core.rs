@@ -1,66 +1,29 @@
 //! The client as a state machine. Time is an argument; `handle_*` goes in and `poll_*` comes out.
 
-use std::{any::TypeId, collections::VecDeque, time::Duration};
+use std::{collections::VecDeque, time::Duration};
 
-use bevy_ecs::prelude::*;
-use serde::Serialize;
+use bytes::Bytes;
 
 use super::{
-    Join, Status,
-    requests::{Request, Requests},
+    Ask, ClientEvent, Join, Letter, Question, Status,
+    events::Typed,
+    receipts::Receipts,
+    requests::Requests,
     session::Session,
     standing::Standing,
-    writes::Writes,
+    writes::{Judgement, Writes},
 };
 use crate::protocol::{
-    NetId, Ownership, Player, Refusal, SeatId, codec,
+    NetId, Offer, Ownership, Player, Refusal, SeatId, codec,
     join::{Admission, JoinRequest},
-    limits,
-    message::{Item, ToClient, ToServer, Welcome},
+    message::{self, Item, ToClient, ToServer, Welcome},
+    post::Topic,
     registry::{Kind, Registry},
-    schema::short_name,
     view::{Change, View},
 };
 
 /// If nobody takes events, the oldest go.
-const EVENTS_KEPT: usize = 1_024;
-
-/// Something that a client's program may want to act on.
-#[derive(Message, Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ClientEvent {
-    /// It has a seat.
-    Joined,
-    /// Its link is lost, and it is trying to resume.
-    Dropped,
-    /// It has its seat back.
-    Resumed,
-    /// It has no seat, and has stopped trying.
-    Ended(Refusal),
-    /// The answer to [`Client::claim`].
-    Claimed {
-        /// What was claimed.
-        id: NetId,
-        /// Whether the player now owns it.
-        result: Result<(), Refusal>,
-    },
-    /// The answer to [`Client::release`].
-    Released {
-        /// What was released.
-        id: NetId,
-        /// Whether the server now owns it.
-        result: Result<(), Refusal>,
-    },
-    /// A write did not land, and the view shows the server's value again.
-    WriteRefused {
-        /// What was written to.
-        id: NetId,
-        /// Why.
-        refusal: Refusal,
-    },
-    /// The room is refusing this client's inputs, or its writes are over the cap.
-    Notice(Refusal),
-}
+const EVENTS_KEPT: usize = 65_536;
 
 /// What a client has received since it was made.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -81,22 +44,24 @@ pub struct Traffic {
 /// One player's side of a room: what it sees, and what it can ask. A [`Connection`](super::Connection)
 /// or the test harness drives it.
 pub struct Client {
-    join: Join,
+    pub(super) join: Join,
     room: Option<String>,
-    standing: Standing,
-    session: Option<Session>,
+    pub(super) standing: Standing,
+    pub(super) session: Option<Session>,
     pub(super) view: View,
     pub(super) body: NetId,
     pub(super) player: NetId,
+    /// For the next entity that it spawns.
+    pub(super) next_id: NetId,
     pub(super) writes: Writes,
-    requests: Requests,
-    input: Option<Vec<u8>>,
+    pub(super) requests: Requests,
+    receipts: Receipts,
+    pub(super) input: Option<Vec<u8>>,
+    pub(super) offer: Offer,
     is_on_tick: bool,
-    /// The newest tick heard of, in a frame or an answer.
-    known_tick: u64,
-    now: Duration,
-    events: VecDeque<ClientEvent>,
-    outgoing: VecDeque<Item>,
+    pub(super) now: Duration,
+    pub(super) events: VecDeque<ClientEvent>,
+    pub(super) outgoing: VecDeque<Item>,
     /// Kept between calls only once a mirror has asked for them.
     pub(super) changes: Vec<Change>,
     pub(super) is_mirrored: bool,
@@ -143,7 +108,7 @@ impl Client {
     /// Whether everything that was in view at the last join or resume has arrived. Large values may
     /// still be on their way.
     pub fn is_view_complete(&self) -> bool {
-        self.session.as_ref().is_some_and(|session| session.is_view_complete)
+        self.settled_tick().is_some()
     }
 
     /// The smoothed time from sending a packet to the frame that answers it. It includes the wait
@@ -162,48 +127,7 @@ impl Client {
         self.events.pop_front()
     }
 
-    /// Sets the input that is sent for each tick from now on.
-    pub fn set_input<I: Serialize + 'static>(&mut self, input: &I) -> Result<(), Refusal> {
-        let declared = self
-            .registry()
-            .input
-            .as_ref()
-            .filter(|declared| declared.checked.id == TypeId::of::<I>());
-        self.input = Some(
-            declared
-                .ok_or_else(|| Refusal::UnknownType(short_name::<I>()))?
-                .checked
-                .encode(input, limits::INPUT_BYTES)?,
-        );
-        Ok(())
-    }
-
-    /// Writes a component of an entity that the player owns or is claiming. It shows at once.
-    /// Write as often as you like: what waits is merged, and the last value lands.
-    pub fn write<T: Component + Serialize>(&mut self, id: NetId, value: &T) -> Result<(), Refusal> {
-        let kind = self
-            .registry()
-            .kind_of::<T>()
-            .ok_or_else(|| Refusal::UnknownType(short_name::<T>()))?;
-        let bytes =
-            self.registry().writable(kind)?.checked.encode(value, limits::CLIENT_MESSAGE_BYTES)?;
-        self.view.get(id).ok_or(Refusal::Gone)?;
-        self.writes.write(id, kind, bytes.into(), self.known_tick)?;
-        self.changes.extend(self.is_mirrored.then_some(Change::Value(id, kind)));
-        Ok(())
-    }
-
-    /// Asks to own an entity. [`ClientEvent::Claimed`] answers.
-    pub fn claim(&mut self, id: NetId) {
-        self.request(Request::Claim(id));
-    }
-
-    /// Gives an entity back to the server, after the writes to it. [`ClientEvent::Released`] answers.
-    pub fn release(&mut self, id: NetId) {
-        self.request(Request::Release(id));
-    }
-
-    /// Gives up the seat. Writes that still wait for their turn are dropped.
+    /// Gives up the seat. Writes and messages that have not gone out are dropped.
     pub fn leave(&mut self) {
         if !self.standing.is_over() {
             self.fail(Refusal::Left);
@@ -211,15 +135,13 @@ impl Client {
         }
     }
 
-    fn request(&mut self, request: Request) {
-        let queued = if *self.status() == Status::Playing {
-            self.requests.push(request)
-        } else {
-            Err(Refusal::LinkDropped)
-        };
-        if queued.is_err() {
-            self.events.push_back(request.answered(queued));
-        }
+    pub(super) fn settled_tick(&self) -> Option<u64> {
+        self.session.as_ref()?.settled
+    }
+
+    /// The newest tick heard of, in a frame or an answer.
+    pub(super) fn known_tick(&self) -> u64 {
+        self.session.as_ref().map_or(0, |session| session.known_tick)
     }
 }
 
@@ -238,7 +160,9 @@ impl Client {
             requests: Requests::default(),
             input: None,
             is_on_tick: false,
-            known_tick: 0,
+            next_id: NetId::NONE,
+            receipts: Receipts::default(),
+            offer: Offer::None,
             now: Duration::ZERO,
             events: VecDeque::new(),
             outgoing: VecDeque::new(),
@@ -281,8 +205,11 @@ impl Client {
         self.now = now;
         let first_change = self.changes.len();
         let handled = match item {
-            Item::Unreliable(bytes) => self.read_frame(&bytes),
-            Item::Reliable(bytes) => self.read_message(&bytes),
+            Item::Unreliable(bytes) => match message::loose(&bytes) {
+                Some(loose) => self.read_message(loose, false),
+                None => self.read_frame(&bytes),
+            },
+            Item::Reliable(bytes) => self.read_message(&bytes, true),
             Item::Close(why) => Err(why),
         };
         self.follow_changes(first_change);
@@ -303,7 +230,11 @@ impl Client {
         let is_playing = *self.status() == Status::Playing;
         self.is_on_tick =
             is_playing && self.session.as_mut().is_some_and(|session| session.clock.advance(now));
-        self.events.drain(..self.events.len().saturating_sub(EVENTS_KEPT));
+        self.requests.time_out(now, &mut self.events);
+        if self.events.len() > EVENTS_KEPT {
+            self.events.drain(..self.events.len() - EVENTS_KEPT);
+            self.events[0] = ClientEvent::Notice(Refusal::MessagesLost);
+        }
         self.is_on_tick
     }
 
@@ -322,17 +253,17 @@ impl Client {
             self.session.as_mut().filter(|_| self.standing.status == Status::Playing)
         {
             let is_on_tick = std::mem::take(&mut self.is_on_tick);
-            while let Some(request) = self.requests.next(|id| self.writes.is_writing(id)) {
-                self.outgoing.push_back(Item::reliable(&request));
-            }
+            self.outgoing.extend(std::iter::from_fn(|| self.requests.next(self.now, &self.writes)));
             while is_on_tick
-                && let Some(batch) =
-                    self.writes.next_batch(session.welcome.writes, self.known_tick, |id| {
-                        self.requests.is_claiming(id)
-                    })
+                && let Some(batch) = self.writes.next_batch(
+                    session.welcome.writes,
+                    session.least_tick(self.now),
+                    &self.requests,
+                )
             {
                 self.outgoing.push_back(Item::reliable(&ToServer::Write(batch)));
             }
+            self.outgoing.extend(self.receipts.poll(self.now));
             self.outgoing.extend(
                 session
                     .packet(self.now, is_on_tick, self.input.as_deref())
@@ -349,13 +280,11 @@ impl Client {
         let was_playing = *self.status() == Status::Playing;
         self.standing.failed(self.now, why);
         self.outgoing.clear();
-        while let Some(request) = self.requests.pop() {
-            self.events.push_back(request.answered(Err(Refusal::LinkDropped)));
-        }
-        match self.status() {
-            Status::Ended(why) => self.events.push_back(ClientEvent::Ended(why.clone())),
-            _ => self.events.extend(was_playing.then_some(ClientEvent::Dropped)),
-        }
+        let end = if let Status::Ended(why) = &self.standing.status { Some(why) } else { None };
+        self.requests.fail(end, self.now, &mut self.events);
+        self.events.extend(
+            end.cloned().map(ClientEvent::Ended).or(was_playing.then_some(ClientEvent::Dropped)),
+        );
     }
 
     fn read_frame(&mut self, bytes: &[u8]) -> Result<(), Refusal> {
@@ -373,54 +302,96 @@ impl Client {
             &mut self.changes,
             &mut self.traffic,
         );
-        self.known_tick = self.known_tick.max(session.tick);
+
         read.map_err(|_| Refusal::malformed("a frame does not decode"))
     }
 
-    fn read_message(&mut self, bytes: &[u8]) -> Result<(), Refusal> {
+    fn read_message(&mut self, bytes: &[u8], is_reliable: bool) -> Result<(), Refusal> {
         self.traffic.payload_bytes += bytes.len() as u64;
-        match codec::decode(bytes).ok_or_else(|| Refusal::malformed("a message does not decode"))? {
-            ToClient::Welcome(welcome) => self.welcome(welcome),
-            ToClient::ViewComplete => {
-                self.view.drop_stale(&mut self.changes);
-                self.session.iter_mut().for_each(|session| session.is_view_complete = true);
+        let message: ToClient =
+            codec::decode(bytes).ok_or_else(|| Refusal::malformed("a message does not decode"))?;
+        if is_reliable && message.is_kept() && !self.receipts.count(self.now, bytes.len()) {
+            return Ok(());
+        }
+        match message {
+            ToClient::Welcome(welcome) => self.welcome(*welcome)?,
+            ToClient::Settled(tick) => {
+                if self
+                    .session
+                    .as_mut()
+                    .is_some_and(|session| session.settled.replace(tick).is_none())
+                {
+                    self.view.drop_stale(&mut self.changes);
+                }
+                self.writes.caught_up(tick, &mut self.view, &mut self.changes);
             }
             ToClient::Notice(refusal) => self.events.push_back(ClientEvent::Notice(refusal)),
             ToClient::Large { id, kind, tick, bytes } => {
                 self.view.apply_large(id, kind, tick, &bytes, &mut self.changes);
-                self.outgoing.push_back(Item::reliable(&ToServer::LargeReceived));
-            }
-            ToClient::Answer { tick, result } => {
-                let request = self
-                    .requests
-                    .pop()
-                    .ok_or_else(|| Refusal::malformed("an answer has no request"))?;
-                self.known_tick = self.known_tick.max(tick);
-                if let (Request::Claim(id), Ok(())) = (request, &result) {
-                    self.writes.granted(id, tick);
-                }
-                self.events.push_back(request.answered(result));
+                self.tell(&ToServer::LargeReceived);
             }
             ToClient::Written { tick, tokens, judged, refused } => {
-                self.writes.answer((tokens, tick), judged, refused, &mut self.changes, |event| {
-                    self.events.push_back(event)
-                });
+                self.session.iter_mut().for_each(|session| session.hear_of(tick, self.now));
+                self.writes.answer(
+                    Judgement { tick, tokens, judged, refused },
+                    &mut self.view,
+                    &mut self.changes,
+                    &mut self.events,
+                );
+            }
+            ToClient::Answer { number, tick, result } => {
+                self.session.iter_mut().for_each(|session| session.hear_of(tick, self.now));
+                let event = self.requests.finish(number, result, self.now);
+                if let Some(ClientEvent::Claimed { id, result: Ok(()) }) = event {
+                    self.writes.granted(id, tick);
+                }
+                self.events.extend(event);
+            }
+            // An unreliable one can outrun the welcome.
+            ToClient::Message { .. } if *self.status() != Status::Playing => {}
+            ToClient::Message { topic, from, bytes } => self
+                .events
+                .push_back(ClientEvent::Message(Letter { from, value: self.typed(topic, bytes)? })),
+            ToClient::Call { number, topic, bytes } => {
+                self.events.push_back(ClientEvent::Called(Question {
+                    number,
+                    value: self.typed(topic, bytes)?,
+                }))
+            }
+            ToClient::Asked { number, id, by } => {
+                self.events.push_back(ClientEvent::Asked(Ask { id, by, number }))
             }
         }
         Ok(())
     }
 
-    fn welcome(&mut self, welcome: Welcome) {
+    fn typed(&self, topic: Topic, bytes: Bytes) -> Result<Typed, Refusal> {
+        Ok(Typed(self.registry().topic(topic)?.checked.id, bytes))
+    }
+
+    fn welcome(&mut self, welcome: Welcome) -> Result<(), Refusal> {
+        if welcome.caps.len() != 1 + self.registry().topics.len() {
+            return Err(Refusal::malformed("the welcome is for another protocol"));
+        }
         self.events.push_back(if self.session.is_some() {
             ClientEvent::Resumed
         } else {
             ClientEvent::Joined
         });
         self.standing.welcomed(welcome.seat_hold);
-        self.known_tick = welcome.tick;
+        self.next_id = self.next_id.max(welcome.next_id);
         self.view.begin_again();
         self.writes.restart(welcome.write_tokens, welcome.tick, &mut self.changes);
+        self.requests.restart(&welcome);
+        if self.receipts.restart(welcome.kept_before) {
+            self.requests.forget_sent(self.now);
+            self.events.push_back(ClientEvent::Notice(Refusal::MessagesLost));
+        }
+        if self.offer != Offer::None {
+            self.tell(&ToServer::Offer(self.offer));
+        }
         self.session = Some(Session::new(welcome, self.registry().types.len(), self.now));
+        Ok(())
     }
 
     /// Keeps what is derived from the view in step with it.

@@ -40,6 +40,7 @@ impl Join {
                 room: None,
                 options: None,
                 name: None,
+                watch: false,
                 identity: None,
                 resume: None,
             },
@@ -50,6 +51,12 @@ impl Join {
     pub fn room(mut self, room: impl Into<String>) -> Self {
         self.request.room = Some(room.into());
         self
+    }
+
+    /// Watches the named room and takes no seat, if the game's `watchers` setting allows that.
+    pub fn watch(mut self, room: impl Into<String>) -> Self {
+        self.request.watch = true;
+        self.room(room)
     }
 
     /// The name that others see.

@@ -76,14 +76,14 @@ impl Mirror {
         if given.get(&kind).map(Vec::as_slice) == bytes {
             return;
         }
-        match bytes.and_then(|bytes| Some((bytes, (declared.decode)(bytes)?))) {
+        match bytes.and_then(|bytes| Some((bytes, (declared.access.decode)(bytes)?))) {
             Some((bytes, insert)) => {
                 given.insert(kind, bytes.into());
                 insert(world, entity);
             }
             None => {
                 given.remove(&kind);
-                (declared.remove)(world, entity);
+                (declared.access.remove)(world, entity);
             }
         }
         if kind == Kind::PARENT {
@@ -101,7 +101,7 @@ impl Mirror {
         let given = self.given.remove(&id).unwrap_or_default();
         for declared in given.keys().filter_map(|kind| client.registry().get(*kind)) {
             if declared.checked.schema.usage == Usage::Resource {
-                (declared.remove)(world, Entity::PLACEHOLDER);
+                (declared.access.remove)(world, Entity::PLACEHOLDER);
             }
         }
         let Some(entity) = world.resource_mut::<NetIds>().0.remove(&id) else { return };

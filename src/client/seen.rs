@@ -6,8 +6,8 @@ use serde::de::DeserializeOwned;
 
 use super::Client;
 use crate::protocol::{
-    CurrentMap, Map, NetId, Ownership, Parent, Player, Pose, SeatId, Teleports, codec,
-    registry::Kind, view::Held,
+    CurrentMap, HostInput, Map, NetId, Ownership, Parent, Player, PlayerHost, Pose, SeatId,
+    Teleports, WrittenPose, codec, registry::Kind, view::Held,
 };
 
 /// An entity as a client sees it.
@@ -40,7 +40,13 @@ impl<'a> Seen<'a> {
 
     /// Its pose at [`Client::view_tick`], relative to its parent if it has one.
     pub fn pose(&self) -> Option<Pose> {
-        self.held.track.map(|track| track.at(self.client.view_tick()))
+        let written = self
+            .client
+            .writes
+            .shown(self.id(), Kind::POSE)
+            .and_then(codec::decode)
+            .map(|WrittenPose(pose)| pose);
+        written.or_else(|| self.held.track.map(|track| track.at(self.client.view_tick())))
     }
 
     /// Metres a second along its track. The client's own body is sent without one.
@@ -48,9 +54,11 @@ impl<'a> Seen<'a> {
         self.held.track.map_or(Vec3::ZERO, |track| track.velocity * self.client.tick_rate() as f32)
     }
 
-    /// The seat of its owner. None is the server.
+    /// The seat of its owner. None is the server. A player owns their own entity.
     pub fn owner(&self) -> Option<SeatId> {
-        self.get::<Ownership>().map(|ownership| ownership.seat)
+        self.get::<Ownership>()
+            .map(|ownership| ownership.seat)
+            .or_else(|| self.get().map(|player: Player| player.seat()))
     }
 
     /// Whether this client's player owns it.
@@ -61,6 +69,12 @@ impl<'a> Seen<'a> {
     /// Its parent, if that is in view.
     pub fn parent(&self) -> Option<NetId> {
         self.get::<Parent>().map(|parent| parent.0).filter(|id| self.client.entity(*id).is_some())
+    }
+
+    /// The input that holds for this player. Only the host of a player-hosted room gets it.
+    pub fn input<I: Default + DeserializeOwned + 'static>(&self) -> Option<I> {
+        self.client.registry().input.as_ref().filter(|declared| declared.checked.is::<I>())?;
+        self.get().map(|HostInput(bytes)| codec::decode(&bytes).unwrap_or_default())
     }
 
     /// Changes whenever it teleports.
@@ -98,6 +112,14 @@ impl Client {
     /// A declared resource, decoded.
     pub fn resource<R: Resource + DeserializeOwned>(&self) -> Option<R> {
         self.entity(NetId::ROOM)?.get()
+    }
+
+    /// Whether this client hosts a player-hosted room, and has the whole state to go on from.
+    pub fn is_host(&self) -> bool {
+        let is_elected = self.resource::<PlayerHost>().is_some_and(|host| {
+            Some(host.seat) == self.seat() && Some(host.since) <= self.settled_tick()
+        });
+        is_elected && *self.status() == super::Status::Playing
     }
 
     /// The room's players by seat: those in the first 256 seats, and this one.

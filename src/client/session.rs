@@ -20,12 +20,16 @@ const INPUTS_KEPT: usize = 256;
 pub(super) struct Session {
     pub welcome: Welcome,
     pub clock: Clock,
-    pub is_view_complete: bool,
+    /// The view is at least as new as this tick.
+    pub settled: Option<u64>,
     codec: TrackCodec,
     kinds: usize,
     /// The newest frame's tick, and when it came.
     pub tick: u64,
     tick_at: Duration,
+    /// The same for any word from the room.
+    pub known_tick: u64,
+    known_at: Duration,
     ack: Option<Ack>,
     unacked_frames: u32,
     /// Those not yet known to be applied or missed, with when each was sent.
@@ -38,9 +42,11 @@ impl Session {
             clock: Clock::new(&welcome, now),
             codec: TrackCodec::new(welcome.motion),
             kinds,
-            is_view_complete: false,
+            settled: None,
             tick: welcome.tick,
             tick_at: now,
+            known_tick: welcome.tick,
+            known_at: now,
             ack: None,
             unacked_frames: 0,
             inputs: VecDeque::new(),
@@ -57,6 +63,22 @@ impl Session {
         self.tick as f64 + seconds * f64::from(self.welcome.motion.tick_rate)
     }
 
+    pub fn hear_of(&mut self, tick: u64, now: Duration) {
+        if tick > self.known_tick {
+            (self.known_tick, self.known_at) = (tick, now);
+        }
+    }
+
+    /// A tick that the room has reached. In event mode ticks pass whether they run or not.
+    pub fn least_tick(&self, now: Duration) -> u64 {
+        let slept = if self.welcome.is_event_mode {
+            now.saturating_sub(self.known_at)
+        } else {
+            Duration::ZERO
+        };
+        self.known_tick + (slept.as_secs_f64() * f64::from(self.welcome.motion.tick_rate)) as u64
+    }
+
     pub fn read_frame(
         &mut self,
         now: Duration,
@@ -67,7 +89,7 @@ impl Session {
     ) -> Result<(), BadBits> {
         let mut reader = BitReader::new(bytes);
         let header = Header::read(&mut reader, &self.codec, self.kinds)?;
-        let tick = widen(header.tick.into(), 16, self.tick);
+        let tick = widen(header.tick.into(), 16, self.least_tick(now));
         // An overtaken frame is not acknowledged, so what still matters in it comes again.
         if (tick.wrapping_sub(self.tick) as i64) < 0
             || self.ack.is_some_and(|ack| ack.covers(header.sequence))
@@ -81,6 +103,7 @@ impl Session {
             traffic.ticks += tick - self.tick;
             (self.tick, self.tick_at) = (tick, now);
         }
+        self.hear_of(tick, now);
         if let Some(echo) = header.echo {
             self.clock.echo(now, echo.packet, tick.saturating_sub(echo.ticks_ago));
         }
@@ -102,7 +125,10 @@ impl Session {
         is_on_tick: bool,
         input: Option<&[u8]>,
     ) -> Option<Vec<u8>> {
-        if !is_on_tick && self.unacked_frames < FRAMES_AN_ACK {
+        // Any packet wakes an event-mode room, so there only frames get one.
+        let is_event_mode = self.welcome.is_event_mode;
+        let is_on_tick = is_on_tick && !is_event_mode;
+        if !is_on_tick && self.unacked_frames < if is_event_mode { 1 } else { FRAMES_AN_ACK } {
             return None;
         }
         if let Some(bytes) = input.filter(|_| is_on_tick) {

@@ -4,3 +4,4 @@
 #[cfg(feature = "physics3d")]
 pub mod arena;
 pub mod crowd;
+pub mod tabletop;

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     protocol::{
-        LinkId, PlayerId, Refusal, SeatId,
+        LinkId, PlayerId, Refusal, SeatId, clean_text,
         join::{Admission, JoinRequest},
         limits,
     },
@@ -27,7 +27,15 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct RoomId(pub u64);
 
+/// Watchers are numbered after the last seat, and do not keep a room open.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Part {
+    Player,
+    Watcher,
+}
+
 struct Seat {
+    part: Part,
     player: PlayerId,
     name: String,
     stay: u64,
@@ -46,14 +54,46 @@ pub(crate) struct Entry<H> {
     /// Its game and options, if those who ask for any room may be put in it.
     pool: Option<(String, String)>,
     seats: BTreeMap<SeatId, Seat>,
-    by_player: HashMap<PlayerId, SeatId>,
+    by_player: HashMap<(PlayerId, Part), SeatId>,
+    /// How many seats each part has.
+    taken: [u32; 2],
     vacated: BTreeSet<SeatId>,
     empty_since: Duration,
 }
 
 impl<H> Entry<H> {
-    pub fn players(&self) -> impl ExactSizeIterator<Item = (SeatId, &str)> {
-        self.seats.iter().map(|(id, seat)| (*id, &*seat.name))
+    pub fn players(&self) -> impl Iterator<Item = (SeatId, &str)> {
+        self.named(Part::Player)
+    }
+
+    pub fn watchers(&self) -> impl Iterator<Item = (SeatId, &str)> {
+        self.named(Part::Watcher)
+    }
+
+    fn named(&self, part: Part) -> impl Iterator<Item = (SeatId, &str)> {
+        self.seats
+            .iter()
+            .filter(move |(_, seat)| seat.part == part)
+            .map(|(id, seat)| (*id, &*seat.name))
+    }
+
+    fn take_number(&mut self, part: Part) -> Result<SeatId, Refusal> {
+        let settings = &self.blueprint.settings;
+        let (first, count, refusal) = match part {
+            Part::Player => (0, settings.seats, Refusal::RoomFull),
+            Part::Watcher => {
+                (settings.seats, settings.watchers, Refusal::NoWatchers(settings.watchers))
+            }
+        };
+        let (taken, id) =
+            (&mut self.taken[part as usize], |offset: u32| SeatId((first + offset) as u16));
+        if *taken >= count {
+            return Err(refusal);
+        }
+        let lowest = self.vacated.range(id(0)..id(count)).next().copied().unwrap_or(id(*taken));
+        self.vacated.remove(&lowest);
+        *taken += 1;
+        Ok(lowest)
     }
 
     pub fn links(&self) -> impl Iterator<Item = LinkId> {
@@ -61,7 +101,7 @@ impl<H> Entry<H> {
     }
 
     fn is_full(&self) -> bool {
-        self.seats.len() >= self.blueprint.settings.seats as usize
+        self.taken[Part::Player as usize] >= self.blueprint.settings.seats
     }
 }
 
@@ -183,10 +223,14 @@ impl<H> Directory<H> {
         };
         let options = game.options(request.options.as_ref())?;
         let existing = self.pick_room(game, request, &options)?;
+        let part = if request.watch { Part::Watcher } else { Part::Player };
+        if request.watch && (existing.is_none() || request.room.is_none()) {
+            return Err(Refusal::NoSuchRoom);
+        }
         // A player's second connection replaces the first; it does not take a second seat.
-        if let Some((room, seat)) =
-            existing.and_then(|room| Some((room, *self.rooms.get(&room)?.by_player.get(&player)?)))
-        {
+        if let Some((room, seat)) = existing.and_then(|room| {
+            Some((room, *self.rooms.get(&room)?.by_player.get(&(player.clone(), part))?))
+        }) {
             return Ok((room, seat));
         }
         self.quotas.check(origin, Holding::Seat)?;
@@ -195,15 +239,14 @@ impl<H> Directory<H> {
             None => self.open_room(game, request.room.as_deref(), options, origin, now, open)?,
         };
 
-        let entry =
-            self.rooms.get_mut(&room).filter(|entry| !entry.is_full()).ok_or(Refusal::RoomFull)?;
-        let id = entry.vacated.pop_first().unwrap_or(SeatId(entry.seats.len() as u16));
+        let entry = self.rooms.get_mut(&room).ok_or(Refusal::NoSuchRoom)?;
+        let id = entry.take_number(part)?;
         let name = clean_name(request.name.as_deref().unwrap_or_default())
-            .unwrap_or_else(|| format!("Player {}", id.0 + 1));
-        entry.by_player.insert(player.clone(), id);
+            .unwrap_or_else(|| format!("Player {}", u32::from(id.0) + 1));
+        entry.by_player.insert((player.clone(), part), id);
         entry.seats.insert(
             id,
-            Seat { player, name, stay: self.rng.random(), origin, link: None, ticket: None },
+            Seat { part, player, name, stay: self.rng.random(), origin, link: None, ticket: None },
         );
         self.quotas.add(origin, Holding::Seat, 1);
         self.file_in_pool(room);
@@ -277,7 +320,7 @@ impl<H> Directory<H> {
             first_tick: 1,
         };
         let pool = is_pooled.then(|| (game.name.clone(), options.to_string()));
-        let (seats, by_player, vacated) = Default::default();
+        let (seats, by_player, taken, vacated) = Default::default();
         self.by_name.insert((game.name.clone(), name.clone()), id);
         self.rooms.insert(
             id,
@@ -289,6 +332,7 @@ impl<H> Directory<H> {
                 pool,
                 seats,
                 by_player,
+                taken,
                 vacated,
                 empty_since: now,
             },
@@ -351,9 +395,12 @@ impl<H> Directory<H> {
     pub fn free_seat(&mut self, room: RoomId, id: SeatId, now: Duration) {
         let Some(entry) = self.rooms.get_mut(&room) else { return };
         let Some(seat) = entry.seats.remove(&id) else { return };
-        entry.by_player.remove(&seat.player);
+        entry.by_player.remove(&(seat.player, seat.part));
+        entry.taken[seat.part as usize] -= 1;
         entry.vacated.insert(id);
-        entry.empty_since = now;
+        if seat.part == Part::Player {
+            entry.empty_since = now;
+        }
         self.quotas.add(seat.origin, Holding::Seat, -1);
         self.file_in_pool(room);
     }
@@ -381,7 +428,7 @@ impl<H> Directory<H> {
         }
         self.quotas.sweep(now.as_secs_f64());
         let is_over = |entry: &Entry<H>| {
-            entry.seats.is_empty()
+            entry.taken[Part::Player as usize] == 0
                 && now >= entry.empty_since + entry.blueprint.settings.empty_timeout
         };
         let over: Vec<_> =
@@ -390,11 +437,6 @@ impl<H> Directory<H> {
     }
 }
 
-/// Takes out control characters and those that turn the direction of text, and cuts to length.
 fn clean_name(name: &str) -> Option<String> {
-    let is_plain = |char: &char| {
-        !char.is_control() && !matches!(char, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    let name: String = name.chars().filter(is_plain).take(limits::NAME_CHARS).collect();
-    Some(name.trim().to_owned()).filter(|name| !name.is_empty())
+    Some(clean_text(name, limits::NAME_CHARS)).filter(|name| !name.is_empty())
 }

@@ -60,6 +60,7 @@ pub(crate) struct RoomSummary {
     pub seats: u32,
     /// Names by seat.
     pub players: BTreeMap<u16, String>,
+    pub watchers: BTreeMap<u16, String>,
     pub tick: u64,
     pub skipped_ticks: u64,
     pub stages: Vec<StageTime>,
@@ -69,7 +70,7 @@ pub(crate) struct Host {
     directory: Mutex<Directory<Arc<Cell>>>,
     /// Wakes the housekeeper, which sleeps while the directory is idle.
     stirred: Condvar,
-    pub(super) queue: Queue<Job>,
+    pub(super) queue: Arc<Queue<Job>>,
     pub(super) desks: Mutex<Vec<Arc<Desk>>>,
     pub(super) stuck_after: Duration,
     listener: Arc<Listener>,
@@ -94,7 +95,7 @@ impl Host {
         let host = Arc::new(Self {
             directory: Mutex::new(Directory::new(games, quotas, signer, rand::make_rng())),
             stirred: Condvar::new(),
-            queue: Queue::new(),
+            queue: Queue::new().into(),
             desks: Mutex::default(),
             stuck_after,
             listener,
@@ -136,7 +137,8 @@ impl Host {
     }
 
     fn open_room(&self, id: RoomId, plan: RoomPlan, now: Duration) -> Arc<Cell> {
-        let cell = Arc::new(Cell::new(id, plan.blueprint.name.clone(), plan.name.clone()));
+        let cell =
+            Arc::new(Cell::new(id, plan.blueprint.name.clone(), plan.name.clone(), &self.queue));
         tracing::debug!(game = cell.game, room = cell.name, "room opened");
         let beat = Beat::new(
             plan.blueprint.settings.tick_rate,
@@ -258,7 +260,11 @@ impl Host {
     ) -> Result<(), Refusal> {
         let directory = self.directory.lock();
         let (_, entry) = directory.find(game, room).ok_or(Refusal::NoSuchRoom)?;
-        entry.players().find(|(taken, _)| *taken == seat).ok_or(Refusal::SeatGone)?;
+        entry
+            .players()
+            .chain(entry.watchers())
+            .find(|(taken, _)| *taken == seat)
+            .ok_or(Refusal::SeatGone)?;
         entry.handle.post(Inbound::Kick(seat, reason));
         Ok(())
     }
@@ -276,12 +282,14 @@ impl Host {
 
     pub fn rooms(&self) -> Vec<RoomSummary> {
         let summarise = |(_, entry): (_, &super::directory::Entry<Arc<Cell>>)| {
-            let players = entry.players().map(|(seat, name)| (seat.0, name.into())).collect();
-            (entry.handle.clone(), entry.options.clone(), entry.blueprint.settings.seats, players)
+            let named = |(seat, name): (SeatId, &str)| (seat.0, name.into());
+            let people =
+                (entry.players().map(named).collect(), entry.watchers().map(named).collect());
+            (entry.handle.clone(), entry.options.clone(), entry.blueprint.settings.seats, people)
         };
         // Percentiles are worked out with the directory unlocked, so that no join waits for them.
         let rooms: Vec<_> = self.directory.lock().rooms().map(summarise).collect();
-        let complete = |(cell, options, seats, players): (Arc<Cell>, _, _, _)| {
+        let complete = |(cell, options, seats, (players, watchers)): (Arc<Cell>, _, _, _)| {
             let progress = cell.progress.lock().clone();
             let (game, name, stages) =
                 (cell.game.clone(), cell.name.clone(), progress.timings.stages());
@@ -291,6 +299,7 @@ impl Host {
                 options,
                 seats,
                 players,
+                watchers,
                 tick: progress.tick,
                 skipped_ticks: progress.skipped_ticks,
                 stages,
@@ -322,7 +331,7 @@ impl Host {
         self.metrics.rooms.set(directory.rooms().len() as i64);
         self.metrics
             .players
-            .set(directory.rooms().map(|(_, entry)| entry.players().len() as i64).sum());
+            .set(directory.rooms().map(|(_, entry)| entry.players().count() as i64).sum());
         drop(directory);
         self.metrics.text()
     }

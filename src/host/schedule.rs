@@ -42,6 +42,11 @@ impl Beat {
         self.phase + Duration::from_nanos((self.number * NANOS).div_ceil(self.rate) as u64)
     }
 
+    /// After a sleep, the beat starts again from `now`, or from when it is next due.
+    pub fn resume(&mut self, now: Duration) {
+        (self.phase, self.number) = (self.due().max(now), 0);
+    }
+
     /// Moves to the next tick, and returns how many were skipped to get there.
     pub fn advance(&mut self, now: Duration) -> u64 {
         self.number += 1;
@@ -52,9 +57,11 @@ impl Beat {
     }
 }
 
+/// A job's due time, and its number in the order of queueing.
+pub(super) type Place = (Duration, u64);
+
 struct State<J> {
-    /// By due time, then by the order of queueing.
-    jobs: BTreeMap<(Duration, u64), J>,
+    jobs: BTreeMap<Place, J>,
     queued: u64,
     /// When each sleeping worker will wake by itself.
     alarms: Vec<Duration>,
@@ -68,9 +75,10 @@ pub(super) struct Queue<J> {
 }
 
 impl<J> State<J> {
-    fn push(&mut self, due: Duration, job: J) {
+    fn push(&mut self, due: Duration, job: J) -> Place {
         self.queued += 1;
         self.jobs.insert((due, self.queued), job);
+        (due, self.queued)
     }
 
     fn next_due(&self) -> Duration {
@@ -96,9 +104,19 @@ impl<J> Queue<J> {
         }
     }
 
-    pub fn push(&self, due: Duration, job: J) {
-        self.state.lock().push(due, job);
-        self.changed.notify_one();
+    pub fn push(&self, due: Duration, job: J) -> Place {
+        let mut state = self.state.lock();
+        let place = state.push(due, job);
+        if state.is_unattended() {
+            self.changed.notify_one();
+        }
+        place
+    }
+
+    /// Gives a job another time, unless a worker has taken it.
+    pub fn reschedule(&self, place: Place, due: impl FnOnce(&J) -> Duration) {
+        let job = self.state.lock().jobs.remove(&place);
+        job.map(|job| self.push(due(&job), job));
     }
 
     pub fn stop(&self) {

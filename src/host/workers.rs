@@ -30,6 +30,8 @@ pub(super) struct Job {
     inbox: Vec<Inbound>,
     counters: HashMap<&'static str, Counter>,
     warnings: Bucket,
+    /// Set while the room has nothing to do at its next beat.
+    idle_until: Option<Duration>,
 }
 
 /// The room that a worker is ticking, and since when.
@@ -44,14 +46,23 @@ impl Job {
             inbox: Vec::new(),
             counters: HashMap::new(),
             warnings: Bucket::default(),
+            idle_until: None,
         }
+    }
+
+    /// The earliest time for its next tick.
+    pub fn due(&self) -> Duration {
+        self.beat.due()
     }
 
     /// Runs one tick, and returns whether the room goes on.
     fn tick(&mut self, host: &Host, desk: &Desk) -> bool {
         let cell = &self.cell;
         *desk.lock() = Some((cell.clone(), clock()));
-        std::mem::swap(&mut self.inbox, &mut cell.inbox.lock());
+        cell.take_inbox(&mut self.inbox);
+        if self.idle_until.is_some() {
+            self.beat.resume(clock());
+        }
         let mut outbox = self.room.tick(self.beat.due(), &mut self.inbox);
         if desk.lock().take().is_none() {
             return false;
@@ -59,6 +70,7 @@ impl Job {
 
         let now = clock();
         let skipped = self.beat.advance(now);
+        self.idle_until = outbox.idle_until.filter(|until| *until > self.beat.due());
         let mut progress = cell.progress.lock();
         (progress.tick, progress.skipped_ticks) = (outbox.tick, progress.skipped_ticks + skipped);
         progress.timings.record(self.room.laps);
@@ -104,7 +116,10 @@ impl Host {
         let mut done = None;
         while let Some(mut job) = self.queue.exchange(done.take()) {
             if job.tick(self, desk) {
-                done = Some((job.beat.due(), job));
+                match job.idle_until {
+                    Some(until) => job.cell.clone().park(&self.queue, until, job),
+                    None => done = Some((job.due(), job)),
+                }
             } else if job.cell.is_abandoned.load(Ordering::Relaxed) {
                 return;
             }

@@ -108,7 +108,7 @@ impl Dialer {
                 && let Some(payload) = guard::contain(|| self.netcode.process_packet(datagram))?
             {
                 heard = true;
-                self.link.receive(payload, &mut deliver)?;
+                self.link.receive(now, payload, &mut deliver)?;
             }
             Ok::<_, Refusal>(())
         };

@@ -2,13 +2,14 @@
 //!
 //! A payload is renet packets, each after a 16-bit length. Reliable items form one byte stream,
 //! cut into chunks that renet never has to slice; each is a 32-bit header and its bytes.
+//! An empty payload is a client's ping, or the server's answer to one.
 
 use std::time::Duration;
 
 use bytes::{Buf, BufMut, BytesMut};
 use renet::{ChannelConfig, ConnectionConfig, RenetClient, SendType};
 
-use super::guard;
+use super::{guard, pinger::Pinger};
 use crate::protocol::{
     Refusal,
     bucket::{Bucket, Rate},
@@ -28,7 +29,7 @@ const PAYLOAD_BYTES: usize = 1_204;
 const RESEND_AFTER: Duration = Duration::from_millis(250);
 /// How often a link with reliable work flushes when nothing else makes it.
 const BUSY_INTERVAL: Duration = Duration::from_millis(25);
-const HEARTBEAT: Duration = Duration::from_millis(500);
+
 /// A client sends reliable data at a quarter of what the server allows, leaving room for resends.
 const CLIENT_PACE: Rate = Rate::new(limits::CLIENT_BYTES.refill / 4.0, WINDOW_BYTES as f64);
 
@@ -58,6 +59,8 @@ pub(crate) struct Link {
     paced: Bucket,
     has_unreliable: bool,
     owes_ack: bool,
+    owes_answer: bool,
+    pinger: Pinger,
     updated: Duration,
     flushed: Option<Duration>,
 }
@@ -95,6 +98,8 @@ impl Link {
             paced: Bucket::default(),
             has_unreliable: false,
             owes_ack: false,
+            owes_answer: false,
+            pinger: Pinger::default(),
             updated: now,
             flushed: None,
         }
@@ -120,9 +125,17 @@ impl Link {
 
     pub fn receive(
         &mut self,
+        now: Duration,
         mut payload: &[u8],
         mut deliver: impl FnMut(Item),
     ) -> Result<(), Refusal> {
+        match self.side {
+            Side::Server => self.owes_answer |= payload.is_empty(),
+            Side::Client => self.pinger.heard(now, payload.is_empty()),
+        }
+        if payload.is_empty() {
+            return Ok(());
+        }
         while !payload.is_empty() {
             let packet =
                 payload.try_get_u16_le().ok().and_then(|len| payload.split_off(..usize::from(len)));
@@ -180,14 +193,26 @@ impl Link {
 
     /// Whether [`Self::flush`] has a reason to run.
     pub fn is_due(&self, now: Duration) -> bool {
-        let quiet = self.flushed.map_or(Duration::MAX, |flushed| now.saturating_sub(flushed));
-        self.has_unreliable
-            || quiet >= HEARTBEAT
-            || (quiet >= BUSY_INTERVAL && (self.owes_ack || !self.is_drained()))
+        self.has_work(now)
+            || self.owes_answer
+            || (self.side == Side::Client && self.pinger.is_due(now))
     }
 
-    /// Gives `emit` each payload to send. With nothing to say, a heartbeat is an empty one.
+    fn has_work(&self, now: Duration) -> bool {
+        let is_rested = || self.flushed.is_none_or(|flushed| now >= flushed + BUSY_INTERVAL);
+        self.has_unreliable || ((self.owes_ack || !self.is_drained()) && is_rested())
+    }
+
+    /// Gives `emit` each payload to send.
     pub fn flush(&mut self, now: Duration, mut emit: impl FnMut(&[u8])) -> Result<(), Refusal> {
+        if std::mem::take(&mut self.owes_answer)
+            || (self.side == Side::Client && self.pinger.speak(now))
+        {
+            emit(&[]);
+            if !self.has_work(now) {
+                return Ok(());
+            }
+        }
         for _ in 0..CHUNKS_A_FLUSH {
             let len = self.outgoing.len().min(CHUNK_BYTES);
             if len == 0
@@ -216,7 +241,9 @@ impl Link {
             payload.extend_from_slice(&(packet.len() as u16).to_le_bytes());
             payload.extend_from_slice(&packet);
         }
-        emit(&payload);
+        if !payload.is_empty() {
+            emit(&payload);
+        }
         Ok(())
     }
 }
@@ -229,7 +256,7 @@ mod tests {
 
     fn receive(packet: &[u8]) -> Result<(), Refusal> {
         let payload = [&(packet.len() as u16).to_le_bytes(), packet].concat();
-        Link::new(Side::Server, Duration::ZERO).receive(&payload, |_| {})
+        Link::new(Side::Server, Duration::ZERO).receive(Duration::ZERO, &payload, |_| {})
     }
 
     fn is_malformed(result: Result<(), Refusal>, word: &str) -> bool {

@@ -21,6 +21,9 @@ use crate::protocol::{LinkId, Refusal, message::Item};
 const MAINTENANCE: Duration = Duration::from_millis(100);
 /// While datagrams keep coming they are read this often, in batches, not at a wake-up each.
 const NAP: Duration = Duration::from_millis(2);
+/// When there have been only pings for `IDLE_AFTER`, they are read this often.
+const IDLE_NAP: Duration = Duration::from_millis(40);
+const IDLE_AFTER: Duration = Duration::from_secs(2);
 /// A flood gets this many batches in a row; then what waits to be sent has its turn.
 const BATCHES_A_TURN: usize = 16;
 
@@ -151,7 +154,9 @@ impl Bound {
             if !is_dry || !queue.batches.is_empty() {
                 continue;
             }
-            if received > 1 {
+            if received > 0 && now >= peers.stirred + IDLE_AFTER {
+                self.listener.queued.wait_for(&mut queue, IDLE_NAP);
+            } else if received > 1 {
                 self.listener.queued.wait_for(&mut queue, NAP);
             } else {
                 queue.is_polling = true;

@@ -9,6 +9,7 @@ pub(crate) mod link;
 pub(crate) mod listener;
 #[cfg(feature = "server")]
 mod peers;
+mod pinger;
 #[cfg(feature = "server")]
 mod shards;
 #[cfg(feature = "server")]

@@ -47,12 +47,14 @@ pub(super) struct Peers {
     by_link: HashMap<LinkId, Box<Peer>>,
     by_address: HashMap<SocketAddr, LinkId>,
     pub outgoing: Outgoing,
+    /// When anything but a ping last came or went.
+    pub stirred: Duration,
 }
 
 impl Peers {
     pub fn new(tickets: Arc<Tickets>, gate: Arc<dyn Gate>) -> Self {
         let (shards, by_link, by_address, outgoing) = Default::default();
-        Self { tickets, gate, shards, by_link, by_address, outgoing }
+        Self { tickets, gate, shards, by_link, by_address, outgoing, stirred: Duration::ZERO }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -89,6 +91,7 @@ impl Peers {
             _ => return Err("no_ticket"),
         }
         self.tickets.spend(&nonce);
+        self.stirred = now;
         self.shards.add_peer(shard, now);
         let (link, datagrams, bytes) =
             (Link::new(Side::Server, now), Bucket::default(), Bucket::default());
@@ -124,8 +127,11 @@ impl Peers {
             .map_err(|_| "malformed")?
         {
             ServerResult::Payload { payload, .. } => {
-                if let Err(fault) = peer.take_payload(now, id, payload, len, &*self.gate) {
-                    self.close(now, id, fault);
+                let is_ping = payload.is_empty();
+                match peer.take_payload(now, id, payload, len, &*self.gate) {
+                    Err(fault) => self.close(now, id, fault),
+                    Ok(()) if is_ping => self.flush(now, id),
+                    Ok(()) => self.stirred = now,
                 }
             }
             ServerResult::ConnectionAccepted { client_id, payload, .. } if client_id == id.0 => {
@@ -157,6 +163,7 @@ impl Peers {
         else {
             return;
         };
+        self.stirred = now;
         let sent = match item {
             Item::Close(why) => Err(why),
             // A reliable item waits for the frame that follows it in the tick, to share a datagram.
@@ -182,7 +189,7 @@ impl Peers {
         }
     }
 
-    /// Resends, heartbeats and timeouts, for the links that no room is sending to.
+    /// Resends and timeouts, for the links that no room is sending to.
     pub fn maintain(&mut self, now: Duration) {
         self.shards.advance(now);
         let (mut due, mut over) = (Vec::new(), Vec::new());
@@ -278,10 +285,10 @@ impl Peer {
         }
         let State::Open(port) = &mut self.state else {
             // It may still acknowledge the reason. Whatever else it sends no longer matters.
-            return self.link.receive(payload, |_| {}).or(Ok(()));
+            return self.link.receive(now, payload, |_| {}).or(Ok(()));
         };
         let mut outcome = Ok(());
-        self.link.receive(payload, |item| match item {
+        self.link.receive(now, payload, |item| match item {
             Item::Close(why) => outcome = Err(why),
             item => port(item),
         })?;

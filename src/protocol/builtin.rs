@@ -3,7 +3,7 @@
 use bevy_ecs::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{NetId, SeatId};
+use super::{NetId, Pose, SeatId};
 
 /// A seated player. The room makes one entity with this for each; together they are the roster.
 #[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,6 +46,29 @@ pub(crate) struct Parent(pub NetId);
 /// Counts an entity's teleports, so that a client notices one whose own frame it lost.
 #[derive(Component, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Teleports(pub u8);
+
+/// A pose as its owner writes it.
+#[derive(Component, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct WrittenPose(pub Pose);
+
+/// A player's encoded input, which in a player-hosted room goes to the host. Empty is neutral.
+#[derive(Component, Clone, Serialize, Deserialize)]
+pub(crate) struct HostInput(pub Vec<u8>);
+
+/// Who hosts a player-hosted room. The resource is absent while nobody does.
+#[derive(Resource, Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlayerHost {
+    pub(crate) seat: SeatId,
+    /// The tick of the election. It tells a write from an earlier term.
+    pub(crate) since: u64,
+}
+
+impl PlayerHost {
+    /// Where the host sits.
+    pub fn seat(&self) -> SeatId {
+        self.seat
+    }
+}
 
 /// Insert this with a new `Transform` to say that the entity jumped there. Clients do not coast
 /// along the jump and rewinding does not cross it. Insert it again for each jump.

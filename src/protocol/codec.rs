@@ -7,7 +7,7 @@ use serde::{
     de::{DeserializeOwned, DeserializeSeed},
 };
 
-use super::limits;
+use super::{Refusal, limits};
 
 /// The limit counts decoded size, in which a one-byte number may be sixteen. It is there so that a
 /// forged length cannot ask for all memory.
@@ -20,6 +20,12 @@ pub(crate) fn encode_into<T: Serialize>(value: &T, out: &mut Vec<u8>) -> Result<
     bincode::serde::encode_into_std_write(value, out, config())
         .map(drop)
         .map_err(|error| error.to_string())
+}
+
+/// Encodes one of a game's types.
+pub(crate) fn try_encode<T: Serialize>(value: &T) -> Result<Vec<u8>, Refusal> {
+    let mut out = Vec::new();
+    encode_into(value, &mut out).map(|()| out).map_err(Refusal::Malformed)
 }
 
 /// Encodes one of this crate's own types.

@@ -136,7 +136,8 @@ pub(crate) struct Header {
 
 impl Header {
     pub fn write(&self, codec: &TrackCodec, out: &mut Bits) {
-        out.put(u64::from(self.sequence) | u64::from(self.tick) << 16, 32);
+        // The first bit stays clear: it marks a loose message.
+        out.put(u64::from(self.sequence) << 1 | u64::from(self.tick) << 17, 33);
         out.put_flag(self.echo.is_some());
         if let Some(echo) = self.echo {
             out.put(echo.packet.into(), NUMBER_BITS);
@@ -150,7 +151,7 @@ impl Header {
     }
 
     pub fn read(reader: &mut BitReader, codec: &TrackCodec, kinds: usize) -> Result<Self, BadBits> {
-        let (sequence, tick) = (reader.get(16)? as u16, reader.get(16)? as u16);
+        let (sequence, tick) = ((reader.get(17)? >> 1) as u16, reader.get(16)? as u16);
         let echo = match reader.flag()? {
             true => {
                 Some(Echo { packet: reader.get(NUMBER_BITS)? as u8, ticks_ago: reader.number(0)? })

@@ -33,6 +33,12 @@ impl NetId {
     /// Carries the room's replicated resources.
     pub(crate) const ROOM: Self = Self(1);
     pub(crate) const SERDE_NAME: &str = "heronry::NetId";
+    /// A room counts its ids up from zero. From here, each stay in a seat has a block for the entities
+    /// that its client makes.
+    pub(crate) const FIRST_BLOCK: u64 = 1 << 48;
+    pub(crate) const BLOCK: u64 = 1 << 24;
+    /// From here to twice this, ids are unguessable and in no order. All fit a double.
+    pub(crate) const FIRST_SECRET: u64 = 1 << 52;
 }
 
 impl fmt::Display for NetId {

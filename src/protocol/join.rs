@@ -12,6 +12,9 @@ pub(crate) struct JoinRequest {
     pub room: Option<String>,
     pub options: Option<serde_json::Value>,
     pub name: Option<String>,
+    /// To watch the room and take no seat.
+    #[serde(default)]
+    pub watch: bool,
     /// From an earlier [`Admission`]. With none, the client is a new guest.
     pub identity: Option<String>,
     /// From an earlier [`Admission`]. It overrides all but the fingerprint.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 pub use super::bucket::Rate;
 
-/// Replicated component and resource types in one game.
+/// Replicated component and resource types in one game, and also its messages and calls.
 pub const TYPES: usize = 200;
 /// One encoded component or resource.
 pub const VALUE_BYTES: usize = 1 << 20;
@@ -25,8 +25,21 @@ pub const INPUT_LEAD: Duration = Duration::from_secs(1);
 pub const CLIENT_MESSAGE_BYTES: usize = 64 << 10;
 /// Entities in one message of writes.
 pub const WRITE_BATCH: usize = 256;
-/// Claims and releases from one client, a second.
-pub const REQUESTS: Rate = Rate::new(64.0, 256.0);
+/// One component, message, call or reply from a client.
+pub const CLIENT_VALUE_BYTES: usize = 60 << 10;
+/// One unreliable message, in either direction.
+pub const UNRELIABLE_BYTES: usize = 1_100;
+/// A rate in the settings may be spent this long at a time, so that a stalled link can catch up.
+pub const STALL: Duration = Duration::from_secs(10);
+/// How long a call, or an owner that is asked for an entity, has to answer.
+pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
+/// Messages and answers that a room keeps for a client that has not had them, and requests that a
+/// client keeps for its room.
+pub const KEPT_BYTES: usize = 2 << 20;
+/// Characters in the reason that a client gives for refusing a call.
+pub const REASON_CHARS: usize = 200;
+/// Silence after which another player takes over as host.
+pub const HOST_SILENCE: Duration = Duration::from_millis(1_500);
 /// Datagrams from one client, a second.
 pub const CLIENT_DATAGRAMS: Rate = Rate::new(1_000.0, 5_000.0);
 /// Bytes from one client, a second.

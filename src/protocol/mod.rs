@@ -4,10 +4,13 @@
 // Each format's writer stands beside its reader, so a client-only build holds unused halves.
 #![cfg_attr(not(feature = "server"), expect(dead_code))]
 
+mod audience;
 pub(crate) mod bits;
 pub(crate) mod bucket;
 mod builtin;
 pub(crate) mod codec;
+mod declare;
+pub(crate) mod erased;
 #[cfg(feature = "server")]
 pub(crate) mod export;
 pub(crate) mod frame;
@@ -18,25 +21,31 @@ pub mod limits;
 mod map;
 pub(crate) mod message;
 pub(crate) mod packet;
+pub(crate) mod post;
 mod refusal;
 pub(crate) mod registry;
 #[cfg(feature = "server")]
 pub(crate) mod replay;
 mod samples;
 pub(crate) mod schema;
-mod shape;
+pub(crate) mod shape;
+mod text;
 pub(crate) mod toml_file;
 pub(crate) mod track;
 pub(crate) mod view;
 
-pub use builtin::{CurrentMap, Ownership, Player, Teleported};
-pub(crate) use builtin::{Parent, Teleports};
+pub use audience::{Audience, Role, Team};
+pub use builtin::{CurrentMap, Ownership, Player, PlayerHost, Teleported};
+pub(crate) use builtin::{HostInput, Parent, Teleports, WrittenPose};
+pub use declare::Protocol;
 #[cfg(feature = "server")]
 pub(crate) use ids::LinkId;
 pub use ids::{ClipId, NetId, NetIds, PlayerId, SeatId};
 pub use input::Input;
 pub use map::{Map, Maps, Solid, SolidShape, SpawnPoint};
+pub use post::{Address, Call, Offer, Payload, Raw, Received, Replied};
 pub use refusal::Refusal;
-pub use registry::{Protocol, WiringError};
+pub use registry::WiringError;
+pub use text::clean_text;
 pub use toml_file::FileError;
 pub use track::{Pose, Space};

@@ -67,7 +67,8 @@ impl Packet {
     /// `inputs` are oldest first.
     pub fn write<'a>(&self, inputs: impl Iterator<Item = &'a StampedInput>) -> Vec<u8> {
         let mut bits = Bits::default();
-        bits.put(self.number.into(), NUMBER_BITS);
+        // The first bit stays clear: it marks a loose message.
+        bits.put(u64::from(self.number) << 1, NUMBER_BITS + 1);
         bits.put_flag(self.ack.is_some());
         if let Some(ack) = self.ack {
             bits.put(ack.newest.into(), 16);
@@ -95,7 +96,7 @@ impl Packet {
         mut found: impl FnMut(StampedInput),
     ) -> Result<Self, BadBits> {
         let mut reader = BitReader::new(bytes);
-        let number = reader.get(NUMBER_BITS)? as u8;
+        let number = (reader.get(NUMBER_BITS + 1)? >> 1) as u8;
         let ack = match reader.flag()? {
             true => Some(Ack {
                 newest: reader.get(16)? as u16,

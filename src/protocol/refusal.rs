@@ -68,23 +68,51 @@ pub enum Refusal {
     #[error("{0} is over its size limit; send less at once")]
     TooLarge(String),
 
-    #[error("no such entity is in view")]
+    #[error("no such entity is in view, or its owner or the player named has gone")]
     Gone,
-    #[error("that entity cannot change owner")]
+    #[error("the request was declined")]
+    Declined,
+    #[error("no answer came within 5 s")]
+    Timeout,
+    #[error("its owner is already being asked for it; try again shortly")]
+    Pending,
+    #[error("it is held for a player who has left")]
+    Held,
+    #[error("the game does not allow that for this entity")]
     NotAllowed,
     #[error("only the entity's owner may do that; claim it first")]
     NotOwner,
-    #[error("`{0}` is not declared writable; add `protocol.writable::<{0}>()`")]
-    NotWritable(String),
+    #[error("the protocol does not allow that; it needs `protocol.{0}()`")]
+    Undeclared(String),
+    #[error("only the room's host may do that")]
+    NotHost,
+    #[error("a watcher may not do that; join as a player")]
+    Watching,
+    #[error("the room takes no more watchers; its `watchers` setting is {0}")]
+    NoWatchers(u32),
+    #[error("the room has all the client-made `{0}` that it may; despawn one")]
+    RoomEntities(String),
+    #[error("this player has made their share of `{0}`; despawn one")]
+    OwnEntities(String),
+    #[error("the room is at its `client_state_bytes` limit; shrink or despawn something")]
+    StateFull,
+    #[error("`{0}` is sent faster than its rate limit; send fewer")]
+    MessageRate(String),
+    #[error("messages were lost, because more came than can be kept unread")]
+    MessagesLost,
+    #[error("this player is muted")]
+    Muted,
+    #[error("an event-mode room takes no inputs; use calls or messages")]
+    NoInputs,
     #[error("`{0}` is not declared in the protocol")]
     UnknownType(String),
     #[error("`{0}` holds a number that is not finite or is out of range")]
     BadNumber(String),
-    #[error("the game refused the write: {0}")]
+    #[error("refused: {0}")]
     Invalid(String),
-    #[error("writes come faster than `writes_per_tick` allows; merge them or send fewer")]
+    #[error("writes come faster than `writes_per_second` allows; merge them or send fewer")]
     WriteRate,
-    #[error("requests come too fast; send fewer")]
+    #[error("requests come faster than `requests_per_second` allows; send fewer")]
     RequestRate,
 
     #[error("this room records no replay; set `replay` in the game's settings")]
@@ -97,6 +125,20 @@ pub enum Refusal {
     ClipTooLong,
     #[error("the store failed: {0}")]
     StoreFailed(String),
+}
+
+/// A game's own reason.
+impl From<&str> for Refusal {
+    fn from(reason: &str) -> Self {
+        Self::Invalid(reason.into())
+    }
+}
+
+/// A game's own reason.
+impl From<String> for Refusal {
+    fn from(reason: String) -> Self {
+        Self::Invalid(reason)
+    }
 }
 
 impl Refusal {

@@ -1,22 +1,21 @@
-//! What a game declares, and the table of types built from it.
+//! The tables of types that are built from a game's [`Protocol`].
 
-use std::{
-    any::{TypeId, type_name},
-    collections::BTreeMap,
-    ops::Range,
-    sync::Arc,
-};
+use std::{any::TypeId, collections::BTreeMap, ops::Range};
 
-use bevy_ecs::{component::ComponentId, prelude::*};
+use bevy_ecs::prelude::*;
 use bevy_platform::collections::HashMap;
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 
 use super::{
-    CurrentMap, FileError, Input, Map, Maps, NetId, Ownership, Parent, Player, Refusal, Teleports,
-    codec, limits,
+    Address, Audience, CurrentMap, FileError, HostInput, Maps, NetId, Ownership, Parent, Player,
+    PlayerHost, Protocol, Refusal, Teleports, WrittenPose,
+    bucket::Rate,
+    codec,
+    erased::{Access, Announce},
+    limits,
+    post::Topic,
     schema::{self, Fingerprint, TypeSchema, Usage, short_name},
-    shape::Shape,
-    toml_file::TomlFile,
+    shape::{References, Shape},
 };
 
 /// A mistake in how a game is put together. It stops the start and names the type or file.
@@ -30,176 +29,35 @@ impl From<FileError> for WiringError {
     }
 }
 
-/// What a game's server, clients and bots share. Nothing is sent or writable unless declared here.
-///
-/// ```
-/// # use heronry::prelude::*;
-/// #[derive(Component, Serialize, Deserialize)]
-/// struct Score(u32);
-///
-/// #[derive(Component, Serialize, Deserialize)]
-/// struct Hat(String);
-///
-/// fn protocol(protocol: &mut Protocol) {
-///     protocol.version("1.4").component::<Score>().writable::<Hat>();
-/// }
-/// ```
-pub struct Protocol {
-    version: String,
-    types: Vec<Declared>,
-    input: Option<DeclaredInput>,
-    maps: Maps,
-    mistakes: Vec<String>,
-}
-
-impl Protocol {
-    /// Sets the game's version. A client with another is refused.
-    pub fn version(&mut self, version: impl Into<String>) -> &mut Self {
-        self.version = version.into();
-        self
-    }
-
-    /// Sends this component of every `Replicated` entity to those who see the entity.
-    pub fn component<T: Component + Serialize + DeserializeOwned>(&mut self) -> &mut Self {
-        self.declare::<T>(
-            Usage::Component,
-            component_scanner::<T>,
-            decode_component::<T>,
-            remove_component::<T>,
-        )
-    }
-
-    /// As [`component`](Self::component), and lets an entity's owner write it.
-    pub fn writable<T: Component + Serialize + DeserializeOwned>(&mut self) -> &mut Self {
-        self.declare::<T>(
-            Usage::Writable,
-            component_scanner::<T>,
-            decode_component::<T>,
-            remove_component::<T>,
-        )
-    }
-
-    /// Sends this resource to everyone in the room.
-    pub fn resource<T: Resource + Serialize + DeserializeOwned>(&mut self) -> &mut Self {
-        self.declare::<T>(
-            Usage::Resource,
-            resource_scanner::<T>,
-            decode_resource::<T>,
-            |world, _| {
-                world.remove_resource::<T>();
-            },
-        )
-    }
-
-    /// Sets what a client sends for each tick. Systems read it as [`Input<I>`]. Its default value
-    /// is the neutral input.
-    pub fn input<I: Default + Serialize + DeserializeOwned + Send + Sync + 'static>(
-        &mut self,
-    ) -> &mut Self {
-        if let Some(first) =
-            self.input.as_ref().filter(|first| first.checked.id != TypeId::of::<I>())
-        {
-            let (first, second) = (&first.checked.schema.name, short_name::<I>());
-            self.mistakes.push(format!(
-                "`{first}` and `{second}` are both inputs; a game has one, so merge them"
-            ));
-        }
-        self.input = self.trace::<I>(Usage::Input).map(|checked| DeclaredInput {
-            checked,
-            type_name: type_name::<I>(),
-            attach: |world, entity| {
-                world.entity_mut(entity).insert(Input::<I>::default());
-            },
-            apply: apply_input::<I>,
-        });
-        self
-    }
-
-    /// Adds a map from the text of its file. It is named after the file: `maps/yard.toml` is
-    /// `yard`. A client must have the same maps as the server.
-    pub fn map(&mut self, path: &str, text: &str) -> &mut Self {
-        match Map::parse(&TomlFile::new(path, text)) {
-            Ok(map) => drop(self.maps.0.insert(map.name().into(), Arc::new(map))),
-            Err(error) => self.mistakes.push(error.to_string()),
-        }
-        self
-    }
-
-    fn trace<T: Serialize + DeserializeOwned + 'static>(
-        &mut self,
-        usage: Usage,
-    ) -> Option<CheckedType> {
-        let traced = TypeSchema::trace::<T>(usage).and_then(|schema| {
-            let shape = schema.reader().map_err(|error| error.to_string())?.shape;
-            Ok(CheckedType { id: TypeId::of::<T>(), schema, shape })
-        });
-        let explain = |cause| {
-            format!(
-                "`{}` cannot be sent: {cause}. Use plain fields (no `flatten`, `untagged`, `tag` or \
-                 `skip_serializing_if`), and `NetId` in place of `Entity`",
-                type_name::<T>()
-            )
-        };
-        traced.map_err(|cause| self.mistakes.push(explain(cause))).ok()
-    }
-
-    fn declare<T: Component + Serialize + DeserializeOwned>(
-        &mut self,
-        usage: Usage,
-        scanner: fn(&mut World) -> Scanner,
-        decode: fn(&[u8]) -> Option<Insert>,
-        remove: fn(&mut World, Entity),
-    ) -> &mut Self {
-        if let Some(earlier) =
-            self.types.iter_mut().find(|declared| declared.checked.id == TypeId::of::<T>())
-        {
-            if usage == Usage::Writable {
-                earlier.checked.schema.usage = usage;
-            }
-        } else if let Some(checked) = self.trace::<T>(usage) {
-            self.types.push(Declared {
-                checked,
-                register: World::register_component::<T>,
-                scanner,
-                decode,
-                remove,
-            });
-        }
-        self
-    }
-}
-
-/// A declared type's index, as it goes on the wire.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, serde::Deserialize,
-)]
+/// A replicated type's index, as it goes on the wire.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Kind(pub u8);
 
 impl Kind {
     pub const OWNERSHIP: Self = Self(0);
     pub const PARENT: Self = Self(1);
     pub const TELEPORTS: Self = Self(2);
-    /// From here on a room holds each as a component or resource; it derives the ones above.
-    pub const PLAYER: Self = Self(3);
+    /// Only ever written: it comes back as a track.
+    pub const POSE: Self = Self(3);
+    /// From here on a room holds each as a component or resource.
+    pub const PLAYER: Self = Self(4);
+    pub const HOST_INPUT: Self = Self(5);
+    pub const PLAYER_HOST: Self = Self(6);
 }
-
-/// Calls back with each changed value, encoded. A resource has no entity.
-pub(crate) type Scanner = Box<
-    dyn FnMut(&World, &mut Vec<u8>, &mut dyn FnMut(Option<Entity>, Result<&[u8], String>))
-        + Send
-        + Sync,
->;
-
-/// A decoded value, ready to go on an entity or, for a resource, into the world.
-pub(crate) type Insert = Box<dyn FnOnce(&mut World, Entity)>;
 
 pub(crate) struct CheckedType {
     pub id: TypeId,
     pub schema: TypeSchema,
     pub shape: Shape,
+    /// What the protocol set for a client's values.
+    pub max_bytes: Option<usize>,
 }
 
 impl CheckedType {
+    pub fn is<T: 'static>(&self) -> bool {
+        self.id == TypeId::of::<T>()
+    }
+
     pub fn check(
         &self,
         bytes: &[u8],
@@ -208,23 +66,78 @@ impl CheckedType {
         self.shape.check(bytes, found).map_err(|flaw| flaw.refusal(&self.schema.name))
     }
 
-    /// Encodes a client's value, with the checks that the server will make.
-    pub fn encode<T: Serialize>(&self, value: &T, max_bytes: usize) -> Result<Vec<u8>, Refusal> {
-        let mut bytes = Vec::new();
-        codec::encode_into(value, &mut bytes).map_err(Refusal::Malformed)?;
+    pub fn check_size(&self, bytes: &[u8], max_bytes: usize) -> Result<(), Refusal> {
         if bytes.len() > max_bytes {
-            return Err(Refusal::TooLarge(format!("`{}`", self.schema.name)));
+            return Err(Refusal::TooLarge(format!(
+                "`{}`, at {} bytes against {max_bytes},",
+                self.schema.name,
+                bytes.len()
+            )));
         }
-        self.check(&bytes, &mut |_, _| {}).map(|()| bytes)
+        Ok(())
+    }
+
+    /// Checks a value that this process encoded, and finds its references.
+    pub fn inspect(&self, bytes: &[u8], max_bytes: usize) -> Result<References, Refusal> {
+        self.check_size(bytes, max_bytes)?;
+        let mut references = References::new();
+        if self.shape.needs_check() {
+            self.check(bytes, &mut |id, place| references.push((id, place)))?;
+        }
+        Ok(references)
+    }
+
+    /// Encodes a client's value with the checks that the server will make, and lists what it names.
+    pub fn encode<T: Serialize>(
+        &self,
+        value: &T,
+        max_bytes: usize,
+    ) -> Result<(Vec<u8>, Vec<NetId>), Refusal> {
+        let (bytes, mut names) = (codec::try_encode(value)?, Vec::new());
+        self.check_size(&bytes, max_bytes)?;
+        self.check(&bytes, &mut |id, _| names.push(id))?;
+        Ok((bytes, names))
     }
 }
 
+/// A replicated component or resource.
 pub(crate) struct Declared {
     pub checked: CheckedType,
-    pub register: fn(&mut World) -> ComponentId,
-    pub scanner: fn(&mut World) -> Scanner,
-    pub decode: fn(&[u8]) -> Option<Insert>,
-    pub remove: fn(&mut World, Entity),
+    pub access: Access,
+    pub audience: Audience,
+}
+
+impl Declared {
+    pub fn max_bytes(&self) -> usize {
+        self.checked.max_bytes.unwrap_or(limits::CLIENT_VALUE_BYTES)
+    }
+}
+
+/// A message or a call.
+pub(crate) struct DeclaredTopic {
+    pub checked: CheckedType,
+    pub reply: Option<CheckedType>,
+    pub rate: Option<Rate>,
+    pub announce: Announce,
+}
+
+impl DeclaredTopic {
+    /// Refuses a use that the protocol does not declare.
+    pub fn allows(&self, wanted: Usage) -> Result<(), Refusal> {
+        let TypeSchema { name, usage, .. } = &self.checked.schema;
+        if *usage == wanted || (self.reply.is_none() && *usage > wanted) {
+            return Ok(());
+        }
+        Err(Refusal::Undeclared(format!("{}::<{name}>", <&str>::from(wanted))))
+    }
+
+    pub fn allows_sending(&self, to: Address) -> Result<(), Refusal> {
+        self.allows(if to == Address::Server {
+            Usage::MessageToRoom
+        } else {
+            Usage::MessageBetweenClients
+        })
+    }
 }
 
 pub(crate) struct DeclaredInput {
@@ -238,56 +151,68 @@ pub(crate) struct DeclaredInput {
 /// A finished [`Protocol`].
 pub(crate) struct Registry {
     pub types: Vec<Declared>,
+    pub topics: Vec<DeclaredTopic>,
     pub input: Option<DeclaredInput>,
     pub maps: Maps,
     pub fingerprint: Fingerprint,
     kinds: HashMap<TypeId, Kind>,
+    topics_by_type: HashMap<TypeId, Topic>,
 }
 
 impl Registry {
     pub fn build(declare: impl FnOnce(&mut Protocol)) -> Result<Self, WiringError> {
-        let mut protocol = Protocol {
-            version: String::new(),
-            types: Vec::new(),
-            input: None,
-            maps: Maps::default(),
-            mistakes: Vec::new(),
-        };
+        let (version, types, topics, input, maps, mistakes) = Default::default();
+        let mut protocol = Protocol { version, types, topics, input, maps, mistakes };
         protocol.component::<Ownership>().component::<Parent>().component::<Teleports>();
-        protocol.component::<Player>().resource::<CurrentMap>();
-        let builtin = protocol.types.len();
+        protocol
+            .writable::<WrittenPose>()
+            .component::<Player>()
+            .private::<HostInput>(Audience::Server);
+        protocol.resource::<PlayerHost>().resource::<CurrentMap>();
+        let uses = |types: &[Declared]| -> Vec<_> {
+            types
+                .iter()
+                .map(|declared| (declared.checked.schema.usage, declared.audience.clone()))
+                .collect()
+        };
+        let builtin = uses(&protocol.types);
         declare(&mut protocol);
-        let Protocol { version, mut types, input, maps, mut mistakes } = protocol;
 
+        let Protocol { version, mut types, mut topics, input, maps, mut mistakes } = protocol;
+        if uses(&types[..builtin.len()]) != builtin {
+            mistakes.push("Heronry's own components cannot be writable or private".into());
+        }
         // Sorted, so that the order of declaration means nothing.
-        types[builtin..].sort_by(|a, b| a.checked.schema.name.cmp(&b.checked.schema.name));
-        if types.len() > limits::TYPES {
-            mistakes.push(format!(
-                "{} types are declared; the limit is {}",
-                types.len(),
-                limits::TYPES
-            ));
+        types[builtin.len()..].sort_by(|a, b| a.checked.schema.name.cmp(&b.checked.schema.name));
+        topics.sort_by(|a, b| a.checked.schema.name.cmp(&b.checked.schema.name));
+        let count = types.len().max(topics.len());
+        if count > limits::TYPES {
+            mistakes.push(format!("{count} types are declared; the limit is {}", limits::TYPES));
         }
-        if types[..builtin].iter().any(|declared| declared.checked.schema.usage == Usage::Writable)
-        {
-            mistakes.push("Heronry's own components cannot be writable".into());
-        }
+
+        let named = |form: &str, checked: &CheckedType| format!("{form}<{}>", checked.schema.name);
+        let of_types = types
+            .iter()
+            .map(|declared| (declared.checked.schema.name.clone(), declared.checked.schema.hash()));
+        let of_topics = topics.iter().map(|DeclaredTopic { checked, reply, .. }| {
+            let form = if reply.is_some() { "Call" } else { "Message" };
+            (
+                named(form, checked),
+                schema::hash(&(&checked.schema, reply.as_ref().map(|reply| &reply.schema))),
+            )
+        });
+        let of_input =
+            input.iter().map(|input| (named("Input", &input.checked), input.checked.schema.hash()));
         let mut hashes = BTreeMap::new();
-        for schema in types.iter().map(|declared| &declared.checked.schema) {
-            if hashes.insert(schema.name.clone(), schema.hash()).is_some() {
-                mistakes.push(format!(
-                    "two replicated types are called `{}`; rename yours",
-                    schema.name
-                ));
+        for (name, hash) in of_types.chain(of_topics).chain(of_input) {
+            if hashes.insert(name.clone(), hash).is_some() {
+                mistakes.push(format!("two replicated types are called `{name}`; rename yours"));
             }
         }
         if !mistakes.is_empty() {
             return Err(WiringError(mistakes.join("\n")));
         }
 
-        if let Some(schema) = input.as_ref().map(|input| &input.checked.schema) {
-            hashes.insert(format!("Input<{}>", schema.name), schema.hash());
-        }
         let map_hashes =
             maps.0.iter().map(|(name, map)| (name.clone(), schema::hash(map))).collect();
         Ok(Self {
@@ -296,8 +221,14 @@ impl Registry {
                 .zip(0..)
                 .map(|(declared, index)| (declared.checked.id, Kind(index)))
                 .collect(),
+            topics_by_type: topics
+                .iter()
+                .zip(0..)
+                .map(|(declared, index)| (declared.checked.id, Topic(index)))
+                .collect(),
             fingerprint: Fingerprint::new(version, hashes, map_hashes),
             types,
+            topics,
             input,
             maps,
         })
@@ -311,67 +242,41 @@ impl Registry {
         self.types.get(usize::from(kind.0))
     }
 
-    pub fn writable(&self, kind: Kind) -> Result<&Declared, Refusal> {
-        match self.get(kind) {
-            Some(declared) if declared.checked.schema.usage == Usage::Writable => Ok(declared),
-            Some(declared) => Err(Refusal::NotWritable(declared.checked.schema.name.clone())),
-            None => Err(Refusal::UnknownType(format!("type {}", kind.0))),
+    /// The type, if clients may do as much with it as `wanted` says.
+    pub fn usable(&self, kind: Kind, wanted: Usage) -> Result<&Declared, Refusal> {
+        let declared =
+            self.get(kind).ok_or_else(|| Refusal::UnknownType(format!("type {}", kind.0)))?;
+        let TypeSchema { name, usage, .. } = &declared.checked.schema;
+        if usage.is_writable() && *usage >= wanted {
+            return Ok(declared);
         }
+        Err(Refusal::Undeclared(format!("{}::<{name}>", <&str>::from(wanted))))
     }
 
     pub fn kinds(&self) -> impl Iterator<Item = (Kind, &Declared)> {
         (0..).map(Kind).zip(&self.types)
     }
-}
 
-fn encode<'a>(value: &impl Serialize, buffer: &'a mut Vec<u8>) -> Result<&'a [u8], String> {
-    buffer.clear();
-    codec::encode_into(value, buffer).map(|()| &buffer[..])
-}
-
-fn component_scanner<T: Component + Serialize>(world: &mut World) -> Scanner {
-    let mut query =
-        world.query_filtered::<(Entity, &T), (With<NetId>, Or<(Changed<T>, Changed<NetId>)>)>();
-    Box::new(move |world, buffer, changed| {
-        query.iter(world).for_each(|(entity, value)| changed(Some(entity), encode(value, buffer)));
-    })
-}
-
-fn resource_scanner<T: Resource + Serialize>(_: &mut World) -> Scanner {
-    Box::new(|world, buffer, changed| {
-        if let Some(value) = world.get_resource_ref::<T>().filter(DetectChanges::is_changed) {
-            changed(None, encode(&*value, buffer));
-        }
-    })
-}
-
-fn decode_component<T: Component + DeserializeOwned>(bytes: &[u8]) -> Option<Insert> {
-    let value: T = codec::decode(bytes)?;
-    Some(Box::new(|world, entity| {
-        if let Ok(mut entity) = world.get_entity_mut(entity) {
-            entity.insert(value);
-        }
-    }))
-}
-
-fn remove_component<T: Component>(world: &mut World, entity: Entity) {
-    if let Ok(mut entity) = world.get_entity_mut(entity) {
-        entity.remove::<T>();
+    pub fn topic(&self, topic: Topic) -> Result<&DeclaredTopic, Refusal> {
+        self.topics
+            .get(usize::from(topic.0))
+            .ok_or_else(|| Refusal::UnknownType(format!("message {}", topic.0)))
     }
-}
 
-fn decode_resource<T: Resource + DeserializeOwned>(bytes: &[u8]) -> Option<Insert> {
-    let value: T = codec::decode(bytes)?;
-    Some(Box::new(|world, _| world.insert_resource(value)))
-}
+    pub fn topic_of<T: 'static>(&self) -> Result<(Topic, &DeclaredTopic), Refusal> {
+        let topic = *self
+            .topics_by_type
+            .get(&TypeId::of::<T>())
+            .ok_or_else(|| Refusal::UnknownType(short_name::<T>()))?;
+        Ok((topic, self.topic(topic)?))
+    }
 
-fn apply_input<I: Default + DeserializeOwned + Send + Sync + 'static>(
-    world: &mut World,
-    entity: Entity,
-    bytes: Option<&[u8]>,
-    lag_ticks: f32,
-) {
-    if let Some(mut input) = world.get_mut::<Input<I>>(entity) {
-        *input = Input { value: bytes.and_then(codec::decode).unwrap_or_default(), lag_ticks };
+    /// Refuses a client that sends too many of one kind. No topic means ownership requests.
+    pub fn too_fast(&self, topic: Option<Topic>) -> Refusal {
+        match topic.map(|topic| self.topic(topic)) {
+            None => Refusal::RequestRate,
+            Some(Ok(declared)) => Refusal::MessageRate(declared.checked.schema.name.clone()),
+            Some(Err(refusal)) => refusal,
+        }
     }
 }

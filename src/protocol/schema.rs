@@ -15,14 +15,31 @@ use super::{Refusal, codec, samples, shape::Shape};
 /// Raised with every change to what goes over a link.
 const WIRE_VERSION: u32 = 1;
 
-/// What a declared type is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// What a declared type is for, by the name of the `Protocol` method that says so. Among components
+/// and among messages, each allows all that those before it do.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Usage {
     Component,
     Writable,
+    Creatable,
     Resource,
     Input,
+    MessageFromRoom,
+    MessageToRoom,
+    MessageBetweenClients,
+    CallToRoom,
+    CallToClient,
+    Reply,
+}
+
+impl Usage {
+    pub fn is_writable(self) -> bool {
+        matches!(self, Self::Writable | Self::Creatable)
+    }
 }
 
 /// One declared type. The formats are kept as JSON because `serde-reflection`'s are not `Send`.

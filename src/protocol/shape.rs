@@ -1,7 +1,7 @@
 //! Walks an encoded value by its schema, without decoding it. This is where depth, lengths, floats
 //! and trailing bytes are checked, and where entity references are found.
 
-use std::{collections::HashMap, ops::Range};
+use std::{borrow::Cow, collections::HashMap, ops::Range};
 
 use serde_reflection::{ContainerFormat, Format, Registry, VariantFormat};
 
@@ -23,6 +23,29 @@ impl Flaw {
             Self::BadNumber => Refusal::BadNumber(type_name.into()),
         }
     }
+}
+
+/// The entities that an encoded value names, and where in its bytes.
+pub(crate) type References = Vec<(NetId, Range<usize>)>;
+
+/// The bytes, with each reference to something that the reader may not see blanked.
+pub(crate) fn blank_unseen<'a>(
+    bytes: &'a [u8],
+    references: &References,
+    sees: &impl Fn(NetId) -> bool,
+) -> Cow<'a, [u8]> {
+    let mut hidden = references.iter().filter(|(id, _)| !sees(*id)).peekable();
+    if hidden.peek().is_none() {
+        return bytes.into();
+    }
+    let (mut patched, mut copied) = (Vec::with_capacity(bytes.len()), 0);
+    for (_, place) in hidden {
+        patched.extend_from_slice(&bytes[copied..place.start]);
+        patched.push(NetId::NONE.0 as u8);
+        copied = place.end;
+    }
+    patched.extend_from_slice(&bytes[copied..]);
+    patched.into()
 }
 
 /// Children are indices into [`Shape::nodes`].

@@ -5,7 +5,7 @@ use bevy_platform::collections::HashMap;
 use smallvec::SmallVec;
 
 use super::{
-    NetId,
+    NetId, Pose,
     bits::{BadBits, BitReader},
     frame::{ID_ORDER, Op, Stated, Widths},
     registry::Kind,
@@ -28,8 +28,22 @@ pub(crate) struct Held {
     pub id: NetId,
     pub track: Option<Track>,
     pub values: Vec<Value>,
+    source: Source,
+}
+
+/// Why an entity is in a view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Source {
+    Stated,
     /// It is from before the view began again, and no row has confirmed it yet.
-    is_stale: bool,
+    Stale,
+    /// This client has spawned it, and no row has confirmed it yet.
+    Foreseen,
+}
+
+/// Where an entity is kept that has no slot. Every slot is below this.
+fn siding(id: NetId) -> u64 {
+    id.0 | 1 << 63
 }
 
 impl Held {
@@ -69,8 +83,8 @@ pub(crate) enum Change {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct View {
-    slots: HashMap<u32, Held>,
-    slot_of: HashMap<NetId, u32>,
+    slots: HashMap<u64, Held>,
+    slot_of: HashMap<NetId, u64>,
 }
 
 impl View {
@@ -85,12 +99,38 @@ impl View {
 
     /// Everything is about to be stated again. What is held stays meanwhile, so nothing blinks.
     pub fn begin_again(&mut self) {
-        self.slots.values_mut().for_each(|held| held.is_stale = true);
+        for mut held in std::mem::take(&mut self.slots).into_values() {
+            if held.source == Source::Stated {
+                held.source = Source::Stale;
+            }
+            self.put(siding(held.id), held);
+        }
+    }
+
+    /// Shows an entity that this client is spawning.
+    pub fn foresee(
+        &mut self,
+        id: NetId,
+        pose: Option<Pose>,
+        values: impl Iterator<Item = (Kind, bytes::Bytes)>,
+    ) {
+        let values = values
+            .map(|(kind, bytes)| Value { kind, tick: 0, bytes: Some(bytes[..].into()) })
+            .collect();
+        let track = pose.map(|pose| Track { pose, ..Track::default() });
+        self.put(siding(id), Held { id, track, values, source: Source::Foreseen });
+    }
+
+    /// Stops showing an entity, unless the room has stated it.
+    pub fn withdraw(&mut self, id: NetId, changes: &mut Vec<Change>) {
+        if self.get(id).is_some_and(|held| held.source == Source::Foreseen) {
+            self.leave(siding(id), changes);
+        }
     }
 
     /// Everything has been stated again, so what was not is gone.
     pub fn drop_stale(&mut self, changes: &mut Vec<Change>) {
-        for (_, held) in self.slots.extract_if(|_, held| held.is_stale) {
+        for (_, held) in self.slots.extract_if(|_, held| held.source == Source::Stale) {
             self.slot_of.remove(&held.id);
             changes.push(Change::Left(held.id));
         }
@@ -121,6 +161,7 @@ impl View {
         changes: &mut Vec<Change>,
     ) -> Result<(), BadBits> {
         while let Some((slot, op)) = widths.read_row(reader)? {
+            let slot = u64::from(slot);
             if op == Op::Leave {
                 self.leave(slot, changes);
                 continue;
@@ -140,7 +181,7 @@ impl View {
             // An entity may enter again while it is held; what the row leaves out is then gone.
             let mut unstated: SmallVec<[Kind; 16]> = SmallVec::new();
             if op == Op::Enter {
-                held.is_stale = false;
+                held.source = Source::Stated;
                 unstated.extend(held.values.iter().map(|value| value.kind));
             }
             while let Some((kind, stated)) = widths.read_value(reader)? {
@@ -156,16 +197,25 @@ impl View {
         Ok(())
     }
 
-    fn enter(&mut self, slot: u32, id: NetId, changes: &mut Vec<Change>) {
+    /// An entity that is held in another slot moves, and keeps what it has.
+    fn enter(&mut self, slot: u64, id: NetId, changes: &mut Vec<Change>) {
         if self.slots.get(&slot).is_none_or(|held| held.id != id) {
             self.leave(slot, changes);
-            self.slots.insert(slot, Held { id, track: None, values: Vec::new(), is_stale: false });
-            self.slot_of.insert(id, slot);
-            changes.push(Change::Entered(id));
+            let held =
+                self.slot_of.get(&id).and_then(|old| self.slots.remove(old)).unwrap_or_else(|| {
+                    changes.push(Change::Entered(id));
+                    Held { id, track: None, values: Vec::new(), source: Source::Stated }
+                });
+            self.put(slot, held);
         }
     }
 
-    fn leave(&mut self, slot: u32, changes: &mut Vec<Change>) {
+    fn put(&mut self, slot: u64, held: Held) {
+        self.slot_of.insert(held.id, slot);
+        self.slots.insert(slot, held);
+    }
+
+    fn leave(&mut self, slot: u64, changes: &mut Vec<Change>) {
         if let Some(held) = self.slots.remove(&slot) {
             self.slot_of.remove(&held.id);
             changes.push(Change::Left(held.id));

@@ -13,7 +13,8 @@ use super::{
     mail::{Arrival, Inbound, Report},
 };
 use crate::protocol::{
-    LinkId, Maps, PlayerId, Refusal, SeatId, WiringError, message::Item, registry::Registry,
+    LinkId, Maps, PlayerId, Refusal, SeatId, WiringError, message::Item, post::Cap,
+    registry::Registry,
 };
 
 pub(crate) type Rules = Arc<dyn Fn(&mut App) + Send + Sync>;
@@ -69,6 +70,8 @@ pub(crate) struct Blueprint {
     pub name: String,
     pub registry: Arc<Registry>,
     pub settings: Settings,
+    /// What one client may send, by lane.
+    pub(super) caps: Vec<Cap>,
     pub(super) rules: Rules,
     pub(super) options: Option<OptionsRule>,
     /// One for all rooms: filling it is most of what a plugin with reflection costs.
@@ -94,6 +97,7 @@ impl Blueprint {
                 .map(|(name, map)| (name.clone(), crate::sim::Geometry::new(map)))
                 .collect(),
             reflection: AppTypeRegistry::default(),
+            caps: settings.caps(&registry),
             name,
             registry,
             settings,

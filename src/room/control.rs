@@ -4,8 +4,11 @@ use std::{ops::Deref, sync::Arc};
 
 use bevy_ecs::prelude::*;
 
-use super::{RoomInfo, seats};
-use crate::protocol::{CurrentMap, Map, Player, Refusal};
+use super::{
+    RoomInfo, To, entities, post,
+    seats::{self, Seated},
+};
+use crate::protocol::{Call, CurrentMap, Map, Payload, Refusal};
 
 /// The map that the room has loaded, for its spawn points.
 #[derive(Resource, Clone)]
@@ -30,7 +33,7 @@ impl Deref for LoadedMap {
 /// }
 /// ```
 pub trait RoomCommands {
-    /// Frees the player's seat and tells their client why.
+    /// Frees the seat of a player or watcher, and tells their client why.
     fn kick(&mut self, player: Entity, reason: impl Into<String>);
 
     /// Ends the room after this tick and tells every client why.
@@ -44,13 +47,26 @@ pub trait RoomCommands {
     /// When applied, if the protocol has no such map. Check a name that a client chose in
     /// `Game::options`.
     fn load_map(&mut self, name: impl Into<String>);
+
+    /// Gives an entity and its children new ids. To clients they are other entities, so a shuffled card
+    /// cannot be followed. What refers to the old ids refers to nothing.
+    fn renew_id(&mut self, entity: Entity);
+
+    /// Sends a declared message. Each reader gets it once and in order, across a resume too.
+    fn send(&mut self, to: To, message: impl Payload);
+
+    /// Sends a declared message of up to 1,100 bytes, which may be lost or overtaken.
+    fn send_unreliable(&mut self, to: To, message: impl Payload);
+
+    /// Calls a player's client. [`Replied`](crate::protocol::Replied) follows within 5 s.
+    fn call(&mut self, player: Entity, call: impl Call);
 }
 
 impl RoomCommands for Commands<'_, '_> {
     fn kick(&mut self, player: Entity, reason: impl Into<String>) {
         let reason = reason.into();
         self.queue(move |world: &mut World| {
-            if let Some(seat) = world.get(player).map(Player::seat) {
+            if let Some(&Seated(seat)) = world.get(player) {
                 seats::kick(world, seat, reason);
             }
         });
@@ -59,6 +75,22 @@ impl RoomCommands for Commands<'_, '_> {
     fn close_room(&mut self, reason: impl Into<String>) {
         let why = Refusal::RoomClosed(reason.into());
         self.queue(move |world: &mut World| seats::close(world, why));
+    }
+
+    fn renew_id(&mut self, entity: Entity) {
+        self.queue(move |world: &mut World| entities::renew_id(world, entity));
+    }
+
+    fn send(&mut self, to: To, message: impl Payload) {
+        self.queue(move |world: &mut World| post::send(world, &to, &message, true));
+    }
+
+    fn send_unreliable(&mut self, to: To, message: impl Payload) {
+        self.queue(move |world: &mut World| post::send(world, &to, &message, false));
+    }
+
+    fn call(&mut self, player: Entity, call: impl Call) {
+        self.queue(move |world: &mut World| post::call(world, player, call));
     }
 
     fn load_map(&mut self, name: impl Into<String>) {

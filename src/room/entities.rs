@@ -1,11 +1,13 @@
 //! The components that say which entities clients get, and who sees them.
 
+use std::ops::Range;
+
 use bevy_app::App;
 use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
 use bevy_math::Vec3;
 
 use super::{Owner, RoomInfo};
-use crate::protocol::{NetId, NetIds};
+use crate::protocol::{NetId, NetIds, Role, Team, limits};
 
 /// Sends an entity to clients: its declared components, its `Transform` (but not the scale), its
 /// `ChildOf` and its owner. It gets a [`NetId`] when this is added.
@@ -46,31 +48,24 @@ pub enum Viewpoint {
 #[derive(Component, Clone, Copy, Debug, Default)]
 pub struct AlwaysVisible;
 
-/// Put on a player, for [`SeenBy::Teams`].
-#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Team(pub u8);
+/// While a room has this resource, everyone gets the values that are declared `Audience::Results`.
+#[derive(Resource, Clone, Copy, Debug, Default)]
+pub struct ShowResults;
 
 /// The game's own visibility rule for an entity and its children. It narrows the view radius and
 /// never widens it; the entity's owner always passes. Systems change it as the fog moves.
-/// Replays leave such entities out.
+/// Watchers and replays never get such entities. Spawn one with this already on it, and it gets an id
+/// that leaves no gap among the others.
 #[derive(Component, Clone, Debug, PartialEq, Eq)]
 pub enum SeenBy {
     /// Nobody else.
     Owner,
     /// Players whose [`Team`] is one of these.
     Teams(Vec<Team>),
+    /// Players whose [`Role`] is one of these.
+    Roles(Vec<Role>),
     /// These players.
     Players(Vec<Entity>),
-}
-
-impl SeenBy {
-    pub(super) fn admits(&self, player: Entity, team: Option<Team>) -> bool {
-        match self {
-            Self::Owner => false,
-            Self::Teams(teams) => team.is_some_and(|team| teams.contains(&team)),
-            Self::Players(players) => players.contains(&player),
-        }
-    }
 }
 
 /// Marks what can be shot. Its poses are kept for `Rewind`, and clients get its near track at any
@@ -82,25 +77,92 @@ pub struct Rewindable;
 #[derive(Resource)]
 pub(super) struct Census {
     last_id: u64,
+    blocks: u64,
+    /// The tick of the last secret id, and how many that tick has had.
+    secrets: (u64, u64),
+    /// The id that the next entity is to take.
+    given: Option<NetId>,
     pub born: Vec<Entity>,
     pub gone: Vec<NetId>,
 }
 
 pub(super) fn plugin(app: &mut App) {
     app.init_resource::<NetIds>()
-        .insert_resource(Census { last_id: NetId::ROOM.0, born: Vec::new(), gone: Vec::new() })
+        .insert_resource(Census {
+            last_id: NetId::ROOM.0,
+            blocks: 0,
+            secrets: (0, 0),
+            given: None,
+            born: Vec::new(),
+            gone: Vec::new(),
+        })
         .add_observer(equip_body);
 }
 
 fn name_entity(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    let lineage =
+        std::iter::successors(Some(entity), |member| world.get(*member).map(ChildOf::parent));
+    let is_hidden =
+        lineage.take(limits::VALUE_DEPTH).any(|member| world.get::<SeenBy>(member).is_some());
     let mut census = world.resource_mut::<Census>();
-    census.last_id += 1;
     census.born.push(entity);
-    let id = NetId(census.last_id);
+    let id = match census.given.take() {
+        Some(id) => id,
+        None if is_hidden => secret_id(&mut world),
+        None => {
+            census.last_id += 1;
+            NetId(census.last_id)
+        }
+    };
     world.resource_mut::<NetIds>().0.insert(id, entity);
     if let Some(mut held) = world.get_mut::<NetId>(entity) {
         *held = id;
     }
+}
+
+/// An id that says nothing of how many entities there are, or of which came first.
+fn secret_id(world: &mut DeferredWorld) -> NetId {
+    let tick = world.resource::<RoomInfo>().tick;
+    loop {
+        let secrets = &mut world.resource_mut::<Census>().into_inner().secrets;
+        *secrets = (tick, if secrets.0 == tick { secrets.1 + 1 } else { 0 });
+        let index = secrets.1;
+        let id = NetId(
+            NetId::FIRST_SECRET
+                + world.resource::<RoomInfo>().scramble("id", index) % NetId::FIRST_SECRET,
+        );
+        if world.resource::<NetIds>().entity(id).is_none() {
+            return id;
+        }
+    }
+}
+
+pub(super) fn replicate_as(world: &mut World, entity: Entity, id: NetId) {
+    if let Ok(mut target) = world.get_entity_mut(entity) {
+        target.remove::<Replicated>();
+        target.resource_mut::<Census>().given = Some(id);
+        target.insert(Replicated);
+    }
+}
+
+/// Renews the entity and everything under it, or a child would give its parent away.
+pub(super) fn renew_id(world: &mut World, entity: Entity) {
+    let mut family = vec![entity];
+    while let Some(member) = family.pop() {
+        family.extend(world.get::<Children>(member).into_iter().flatten());
+        if world.get::<Replicated>(member).is_some() {
+            let id = secret_id(&mut world.into());
+            replicate_as(world, member, id);
+        }
+    }
+}
+
+/// The ids for one stay in a seat.
+pub(super) fn take_block(world: &mut World) -> Range<u64> {
+    let mut census = world.resource_mut::<Census>();
+    let start = NetId::FIRST_BLOCK + census.blocks * NetId::BLOCK;
+    census.blocks += 1;
+    start..(start + NetId::BLOCK).min(NetId::FIRST_SECRET)
 }
 
 fn forget_entity(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {

@@ -20,6 +20,7 @@ pub struct RoomInfo {
     pub(super) name: String,
     pub(super) tick: u64,
     pub(super) now: Duration,
+    pub(super) key: [u8; 32],
 }
 
 impl RoomInfo {
@@ -33,7 +34,7 @@ impl RoomInfo {
         &self.name
     }
 
-    /// The tick being run. The first is 1.
+    /// The tick being run. The first is 1. In event mode the ticks that were slept through count.
     pub fn tick(&self) -> u64 {
         self.tick
     }
@@ -46,6 +47,19 @@ impl RoomInfo {
     /// The game's settings, with the config file's changes.
     pub fn settings(&self) -> &super::Settings {
         &self.blueprint.settings
+    }
+
+    /// A number for this tick that no client can foresee. Unlike a draw from [`RoomRng`], taking one
+    /// changes no other, so it cannot give away that something secret took one.
+    pub(super) fn scramble(&self, purpose: &str, index: u64) -> u64 {
+        let mut hasher = blake3::Hasher::new_keyed(&self.key);
+        hasher
+            .update(&self.tick.to_le_bytes())
+            .update(&index.to_le_bytes())
+            .update(purpose.as_bytes());
+        let mut bytes = [0; 8];
+        hasher.finalize_xof().fill(&mut bytes);
+        u64::from_le_bytes(bytes)
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use bevy_ecs::prelude::*;
 
 use super::{Body, Settings};
-use crate::protocol::{Refusal, limits, packet::StampedInput, registry::DeclaredInput};
+use crate::protocol::{HostInput, Refusal, limits, packet::StampedInput, registry::DeclaredInput};
 
 /// The input limits in a room's ticks.
 #[derive(Clone, Copy)]
@@ -13,6 +13,7 @@ pub(super) struct Window {
     pub tick: u64,
     hold: u64,
     lead: u64,
+    is_hosted: bool,
 }
 
 impl Window {
@@ -21,6 +22,7 @@ impl Window {
             tick,
             hold: settings.ticks_in(limits::INPUT_HOLD),
             lead: settings.ticks_in(limits::INPUT_LEAD) + 2,
+            is_hosted: settings.player_host,
         }
     }
 }
@@ -78,6 +80,11 @@ impl Inputs {
         self.applied = due.as_ref().map(|input| input.tick);
         let lag_ticks =
             due.as_ref().map_or(0.0, |input| input.lag_ticks + (window.tick - input.tick) as f32);
+        if window.is_hosted
+            && let Ok(mut player) = world.get_entity_mut(player)
+        {
+            player.insert(HostInput(due.as_ref().map_or(Vec::new(), |input| input.bytes.to_vec())));
+        }
         let body = world.get(player).map(Body::entity);
         for entity in [player].into_iter().chain(body) {
             (declared.apply)(world, entity, due.as_ref().map(|input| &input.bytes[..]), lag_ticks);

@@ -1,6 +1,6 @@
 //! Everything that enters or leaves a room.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use bevy_ecs::prelude::*;
 
@@ -55,6 +55,8 @@ pub(crate) struct Outbox {
     pub reports: Vec<Report>,
     /// What the tick added to each named counter.
     pub counts: Vec<(&'static str, u64)>,
+    /// From a room in event mode: it has no work before this time, unless something arrives.
+    pub idle_until: Option<Duration>,
 }
 
 impl Outbox {

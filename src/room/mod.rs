@@ -9,6 +9,7 @@ mod entities;
 mod faults;
 #[cfg(feature = "physics3d")]
 mod history;
+mod hooks;
 mod info;
 mod inputs;
 mod interest;
@@ -16,6 +17,7 @@ pub(crate) mod mail;
 mod ownership;
 #[cfg(feature = "physics3d")]
 mod physics;
+mod post;
 mod receive;
 mod replay;
 mod runner;
@@ -28,19 +30,23 @@ mod writes;
 
 pub(crate) use blueprint::{Blueprint, OptionsRule, Rules};
 pub use control::{LoadedMap, RoomCommands};
-pub use entities::{AlwaysVisible, Body, BodyOf, Replicated, Rewindable, SeenBy, Team, Viewpoint};
+pub use entities::{
+    AlwaysVisible, Body, BodyOf, Replicated, Rewindable, SeenBy, ShowResults, Viewpoint,
+};
 pub use faults::Fault;
 #[cfg(feature = "physics3d")]
 pub use history::{Hit, Rewind};
+pub use hooks::{Called, RoomHooks, Sent, TransferRequest, Verdict, Write};
 pub use info::{Counters, RoomInfo, RoomRng};
-pub use ownership::{Owner, Owns, Transfer, Transferred};
+pub use ownership::{AfterHold, Claimable, Held, Hold, Owner, Owns, Transfer, Transferred};
 #[cfg(feature = "physics3d")]
 pub use physics::Physics3d;
+pub use post::To;
 pub use replay::{ClipSaved, Clips};
 pub(crate) use runner::{Room, RoomPlan};
-pub use seats::{Dropped, Joined, LeaveReason, Left, Resumed};
-pub use settings::Settings;
+pub use seats::{Dropped, Joined, LeaveReason, Left, Resumed, Watcher, Watching};
+pub use settings::{Mode, Settings};
 pub use stage::{Stage, Tick};
 pub use timers::{TimerFired, Timers};
 pub use timings::{StageTime, Timings};
-pub use writes::{ValidateWrites, Verdict, Write};
+pub use writes::{OwnerMoved, Quota, Undeletable};

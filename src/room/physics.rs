@@ -30,6 +30,13 @@ struct Largest(f32);
 impl Plugin for Physics3d {
     fn build(&self, app: &mut App) {
         let settings = app.world().resource::<RoomInfo>().settings();
+        if settings.is_event_mode() {
+            return super::hooks::note_mistake(
+                app,
+                "`Physics3d` needs a step in every tick, so it cannot go with `mode = \"event\"`"
+                    .into(),
+            );
+        }
         let (dt, largest) =
             (settings.step().as_secs_f32(), settings.precision * limits::POSITION_STEPS);
         let guards = (

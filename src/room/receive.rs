@@ -1,21 +1,21 @@
 //! `Stage::Receive`: the inbox enters the world.
 
-use std::mem;
+use std::{collections::BTreeMap, mem, time::Duration};
 
 use bevy_app::App;
-use bevy_ecs::prelude::*;
+use bevy_ecs::{change_detection::Tick, prelude::*};
 
 use super::{
     Blueprint, ClipSaved, Counters, LeaveReason, RoomInfo, Stage, Timers,
     inputs::Window,
     mail::{Inbound, Outbox},
-    ownership::Request,
-    seats::{self, Seats, Sender},
+    post::{self, Asker, Question},
+    seats::{self, Seat, Seats, Sender},
     stage,
 };
 use crate::protocol::{
-    Refusal, codec, limits,
-    message::{EntityWrite, Item, ToClient, ToServer},
+    LinkId, NetId, Refusal, SeatId, codec, limits,
+    message::{self, EntityWrite, Handover, Item, ToClient, ToServer},
     packet::Packet,
 };
 
@@ -23,7 +23,10 @@ use crate::protocol::{
 #[derive(Resource, Default)]
 pub(super) struct Inbox {
     pub inbound: Vec<Inbound>,
-    pub requests: Vec<(Sender, Request)>,
+    /// Whatever changes in this tick has a later change tick.
+    pub opened: Tick,
+    pub transfers: Vec<(Asker, NetId, Handover)>,
+    pub consents: BTreeMap<Question, bool>,
     pub writes: Vec<(Sender, Vec<EntityWrite>)>,
 }
 
@@ -42,12 +45,13 @@ fn receive(world: &mut World) {
     let window = Window::new(&blueprint.settings, info.tick);
     world.resource_mut::<Timers>().advance(now);
 
+    let opened = world.increment_change_tick();
     let mut inbox = mem::take(&mut world.resource_mut::<Inbox>().inbound);
     for inbound in inbox.drain(..) {
         match inbound {
             Inbound::Link(seat, link, item) => {
                 if let Err(refusal) =
-                    read_item(world, &blueprint, window, Sender { seat, link }, item)
+                    read_item(world, &blueprint, (window, now), (seat, link), item)
                 {
                     seats::drop_link(world, seat, refusal);
                 }
@@ -58,7 +62,8 @@ fn receive(world: &mut World) {
             Inbound::ClipSaved(id, result) => world.trigger(ClipSaved { id, result }),
         }
     }
-    world.resource_mut::<Inbox>().inbound = inbox;
+    let sorted = world.resource_mut::<Inbox>().into_inner();
+    (sorted.inbound, sorted.opened) = (inbox, opened);
 
     let mut all = mem::take(&mut world.resource_mut::<Seats>().all);
     if let Some(declared) = &blueprint.registry.input {
@@ -68,78 +73,107 @@ fn receive(world: &mut World) {
     }
     let mut seats = world.resource_mut::<Seats>();
     seats.all = all;
-    let overdue =
-        seats.taken().filter(|(_, seat)| seat.kept_until.is_some_and(|until| until <= now));
-    for seat in overdue.map(|(id, _)| id).collect::<Vec<_>>() {
+    let overdue = seats.taken().filter(|seat| seat.kept_until.is_some_and(|until| until <= now));
+    for seat in overdue.map(|seat| seat.id).collect::<Vec<_>>() {
         seats::leave(world, seat, LeaveReason::TimedOut, Refusal::SeatGone);
     }
 
+    if !blueprint.registry.topics.is_empty() {
+        post::fail_overdue(world, &blueprint, now);
+    }
     while let Some(fired) = world.resource_mut::<Timers>().pop_due() {
         world.trigger(fired);
         world.flush();
     }
 }
 
+/// When this stage next has work, if nothing arrives.
+pub(super) fn next_due(world: &World) -> Option<Duration> {
+    let seats = world.resource::<Seats>().taken().filter_map(|seat| seat.kept_until);
+    seats.chain(world.resource::<Timers>().next_due()).chain(post::next_due(world)).min()
+}
+
 /// An error ends the link.
 fn read_item(
     world: &mut World,
     blueprint: &Blueprint,
-    window: Window,
-    sender: Sender,
+    (window, now): (Window, Duration),
+    (id, link): (SeatId, LinkId),
     item: Item,
 ) -> Result<(), Refusal> {
     // What a replaced link still delivers, its timeout included, does not touch the seat.
-    let Some(seat) = world.resource_mut::<Seats>().into_inner().of_sender(sender) else {
+    let Some(seat) = world.resource_mut::<Seats>().into_inner().on_link(id, link) else {
         return Ok(());
     };
-    let Some(connection) = &mut seat.connection else { return Ok(()) };
+    let sender = Sender { seat: id, link, player: seat.player };
+    let undecodable = || Refusal::malformed("a message does not decode");
     match item {
-        Item::Unreliable(bytes) => {
-            let mut flaw = None;
-            let packet = Packet::read(&bytes, window.tick, |input| {
-                let offered = blueprint
-                    .registry
-                    .input
-                    .as_ref()
-                    .map(|declared| seat.inputs.offer(input, declared, window));
-                flaw = offered.and_then(Result::err).or(flaw.take());
-            });
-            connection.viewer.hear(
-                packet.map_err(|_| Refusal::malformed("a packet does not decode"))?,
-                window.tick,
-            );
-            match flaw {
-                Some(refusal @ Refusal::BadNumber(_)) => {
-                    if !mem::replace(&mut seat.inputs.refused, true) {
-                        world
-                            .resource_mut::<Outbox>()
-                            .tell(sender.link, &ToClient::Notice(refusal));
-                    }
-                    world.resource_mut::<Counters>().add("refused_inputs", 1);
+        Item::Unreliable(bytes) => match message::loose(&bytes) {
+            Some(sending) => post::take_loose(
+                world,
+                blueprint,
+                sender,
+                codec::decode(sending).ok_or_else(undecodable)?,
+            ),
+            None => {
+                let Some(refusal) = read_packet(seat, blueprint, (window, now), &bytes)? else {
+                    return Ok(());
+                };
+                if !mem::replace(&mut seat.inputs.refused, true) {
+                    world.resource_mut::<Outbox>().tell(link, &ToClient::Notice(refusal));
                 }
-                Some(refusal) => return Err(refusal),
-                None => {}
+                world.resource_mut::<Counters>().add("refused_inputs", 1);
             }
-        }
-        Item::Reliable(bytes) => match codec::decode(&bytes)
-            .ok_or_else(|| Refusal::malformed("a message does not decode"))?
-        {
-            ToServer::LargeReceived => connection.viewer.large_received(),
-            ToServer::Claim(id) => {
-                world.resource_mut::<Inbox>().requests.push((sender, Request::Claim(id)))
+        },
+        Item::Reliable(bytes) => match codec::decode(&bytes).ok_or_else(undecodable)? {
+            ToServer::LargeReceived => {
+                seat.connection.iter_mut().for_each(|connection| connection.viewer.large_received())
             }
-            ToServer::Release(id) => {
-                world.resource_mut::<Inbox>().requests.push((sender, Request::Release(id)))
+            ToServer::Offer(offer) => {
+                seat.connection.iter_mut().for_each(|connection| connection.offer = offer)
+            }
+            ToServer::Received(count) => seat.post.received(count),
+            ToServer::Request(number, request) => {
+                post::take_request(world, blueprint, Asker { sender, number }, request)
+            }
+            ToServer::Reply(number, reply) => {
+                post::take_reply(world, blueprint, Question { to: sender, number }, reply)
             }
             ToServer::Write(writes) if writes.len() > limits::WRITE_BATCH => {
                 return Err(Refusal::TooLarge("a batch of writes".into()));
             }
             ToServer::Write(writes) => world.resource_mut::<Inbox>().writes.push((sender, writes)),
         },
-        Item::Close(Refusal::Left) => {
-            seats::leave(world, sender.seat, LeaveReason::Quit, Refusal::Left)
-        }
+        Item::Close(Refusal::Left) => seats::leave(world, id, LeaveReason::Quit, Refusal::Left),
         Item::Close(why) => return Err(why),
     }
     Ok(())
+}
+
+/// Gives the refusal of an input with a bad number, which does not end the link.
+fn read_packet(
+    seat: &mut Seat,
+    blueprint: &Blueprint,
+    (window, now): (Window, Duration),
+    bytes: &[u8],
+) -> Result<Option<Refusal>, Refusal> {
+    let declared = blueprint
+        .registry
+        .input
+        .as_ref()
+        .filter(|_| !seat.is_watcher && !blueprint.settings.is_event_mode());
+    let mut flaw = None;
+    let packet = Packet::read(bytes, window.tick, |input| {
+        let offered = declared.map(|declared| seat.inputs.offer(input, declared, window));
+        flaw = offered.and_then(Result::err).or(flaw.take());
+    });
+    let packet = packet.map_err(|_| Refusal::malformed("a packet does not decode"))?;
+    if let Some(connection) = &mut seat.connection {
+        connection.viewer.hear(packet, window.tick);
+        connection.heard = now;
+    }
+    match flaw {
+        None | Some(Refusal::BadNumber(_)) => Ok(flaw),
+        Some(refusal) => Err(refusal),
+    }
 }

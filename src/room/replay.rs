@@ -109,13 +109,16 @@ impl Ring {
     fn append(&mut self, delivery: &Delivery, info: &RoomInfo) -> bool {
         let (settings, tick) = (info.settings(), info.tick);
         let mut fits = true;
-        if !self.append_changes(delivery, settings, tick) {
+        // A tick in which nothing public changed leaves no trace.
+        let has_changes = self.recorder.follow(delivery);
+        if has_changes && !self.append_changes(delivery, settings, tick) {
             if let Some(finished) = self.segments.back_mut().and_then(Arc::get_mut) {
                 finished.bytes.shrink_to_fit();
             }
             let mut segment = Segment::new(tick);
-            segment.begin(tick, delivery.widths(), &mut self.record);
-            self.recorder.write_everything(delivery, &mut self.record);
+            self.recorder.restate(delivery);
+            segment.begin(tick, self.recorder.widths(delivery), &mut self.record);
+            self.recorder.write(delivery, &mut self.record);
             segment.push(&self.record);
             fits = segment.bytes.len() <= settings.replay_bytes / 2;
             self.segments.push_back(segment.into());
@@ -139,11 +142,10 @@ impl Ring {
             tick - segment.first_tick < settings.ticks_in(KEYFRAME_EVERY)
         };
         let Some(segment) = self.segments.back_mut().filter(young) else { return false };
-        segment.begin(tick, delivery.widths(), &mut self.record);
-        let empty = self.record.len();
-        self.recorder.write_changes(delivery, &mut self.record);
+        segment.begin(tick, self.recorder.widths(delivery), &mut self.record);
+        self.recorder.write(delivery, &mut self.record);
         let fits = segment.bytes.len() + self.record.len() / 8 + 8 <= settings.replay_bytes;
-        if fits && self.record.len() > empty {
+        if fits {
             Arc::make_mut(segment).push(&self.record);
         }
         fits
@@ -156,7 +158,7 @@ impl Ring {
         let mut segments: Vec<_> = self.segments.range(start..).cloned().collect();
         // A reader knows that it has the whole clip when it meets a record of the last tick.
         if let Some(last) = segments.last_mut().map(Arc::make_mut) {
-            last.begin(info.tick, delivery.widths(), &mut self.record);
+            last.begin(info.tick, self.recorder.widths(delivery), &mut self.record);
             last.push(&self.record);
         }
         let header = ReplayHeader {

@@ -14,11 +14,13 @@ use bevy_time::{Fixed, Time, TimePlugin};
 use rand::{SeedableRng, rngs::ChaCha20Rng};
 
 use super::{
-    Blueprint, Counters, RoomInfo, RoomRng, entities, faults, interest,
+    Blueprint, Counters, RoomInfo, RoomRng, entities, faults, hooks, interest,
     mail::{Inbound, Outbox, Report},
     ownership,
     receive::{self, Inbox},
-    replay, stage,
+    replay,
+    seats::Seats,
+    stage,
     timings::{self, Laps},
     writes,
 };
@@ -38,10 +40,17 @@ pub(crate) struct RoomPlan {
 #[derive(Resource, Default)]
 pub(super) struct Mistakes(pub Vec<String>);
 
+struct Running {
+    world: World,
+    schedule: Schedule,
+    /// The first tick and its time, which an event-mode room counts its ticks from.
+    first: (u64, Duration),
+}
+
 enum State {
     /// The world is built in the first tick, so that a worker pays for it and not the join.
     Planned(Box<RoomPlan>),
-    Running(Box<(World, Schedule)>),
+    Running(Box<Running>),
     Ended,
 }
 
@@ -60,7 +69,7 @@ impl Room {
 
     pub fn world_mut(&mut self) -> Option<&mut World> {
         match &mut self.state {
-            State::Running(running) => Some(&mut running.0),
+            State::Running(running) => Some(&mut running.world),
             _ => None,
         }
     }
@@ -81,10 +90,17 @@ impl Room {
             State::Running(running) => running,
             State::Ended => return Ok(Outbox::default()),
         };
-        let (world, schedule) = &mut *running;
+        let Running { world, schedule, first } = &mut *running;
         let mut info = world.resource_mut::<RoomInfo>();
-        (info.tick, info.now) = (info.tick + 1, now);
-        let (tick, step) = (info.tick, info.settings().step());
+        let (settings, last) = (info.settings(), info.tick);
+        let is_event_mode = settings.is_event_mode();
+        // The microsecond makes up for steps that are rounded down.
+        let by_the_clock =
+            || first.0 + settings.ticks_in(now.saturating_sub(first.1) + Duration::from_micros(1));
+        let tick = if is_event_mode { by_the_clock().max(last + 1) } else { last + 1 };
+        let step = settings.step().saturating_mul((tick - last).try_into().unwrap_or(u32::MAX));
+        (info.tick, info.now) = (tick, now);
+
         world.resource_mut::<Time>().advance_by(step);
         world.resource_mut::<Time<Fixed>>().advance_by(step);
 
@@ -95,12 +111,27 @@ impl Room {
         }
 
         let counts = mem::take(&mut world.resource_mut::<Counters>().0);
-        let outbox = Outbox { tick, counts, ..mem::take(&mut *world.resource_mut::<Outbox>()) };
+        let idle_until = is_event_mode.then(|| next_due(world));
+        let outbox =
+            Outbox { tick, counts, idle_until, ..mem::take(&mut *world.resource_mut::<Outbox>()) };
         if !outbox.reports.iter().any(|report| matches!(report, Report::Ended(_))) {
             self.state = State::Running(running);
         }
         Ok(outbox)
     }
+}
+
+fn next_due(world: &World) -> Duration {
+    let seats = world.resource::<Seats>();
+    let mut connections = seats.taken().filter_map(|seat| seat.connection.as_ref());
+    if !seats.with_post.is_empty() || connections.any(|connection| connection.viewer.is_busy()) {
+        return Duration::ZERO;
+    }
+    receive::next_due(world)
+        .into_iter()
+        .chain(ownership::next_due(world))
+        .min()
+        .unwrap_or(Duration::MAX)
 }
 
 fn panic_text(panic: &(dyn Any + Send)) -> String {
@@ -111,12 +142,18 @@ fn panic_text(panic: &(dyn Any + Send)) -> String {
     text.unwrap_or("a system panicked").into()
 }
 
-fn build(plan: RoomPlan, now: Duration) -> Result<Box<(World, Schedule)>, String> {
+fn build(plan: RoomPlan, now: Duration) -> Result<Box<Running>, String> {
     let RoomPlan { blueprint, name, options, seed, first_tick } = plan;
     let mut app = App::empty();
     faults::catch_errors(app.world_mut());
     app.insert_resource(blueprint.reflection.clone())
-        .insert_resource(RoomInfo { blueprint: blueprint.clone(), name, tick: first_tick - 1, now })
+        .insert_resource(RoomInfo {
+            blueprint: blueprint.clone(),
+            name,
+            tick: first_tick - 1,
+            now,
+            key: blake3::derive_key("heronry room", &seed),
+        })
         .insert_resource(RoomRng(ChaCha20Rng::from_seed(seed).into()))
         .insert_resource(Time::<Fixed>::from_duration(blueprint.settings.step()))
         .init_resource::<Time>()
@@ -149,15 +186,21 @@ fn build(plan: RoomPlan, now: Duration) -> Result<Box<(World, Schedule)>, String
     }
     let schedule = stage::assemble(&mut world)?;
     check_inputs(&world, &blueprint)?;
-    Ok(Box::new((world, schedule)))
+    hooks::check(&world, &blueprint.registry)?;
+    Ok(Running { world, schedule, first: (first_tick, now) }.into())
 }
 
 /// A query for an input that was never declared would match nothing, silently.
 fn check_inputs(world: &World, blueprint: &Blueprint) -> Result<(), String> {
-    let declared = blueprint.registry.input.as_ref().map(|input| input.type_name);
+    let is_event_mode = blueprint.settings.is_event_mode();
+    let declared =
+        blueprint.registry.input.as_ref().filter(|_| !is_event_mode).map(|input| input.type_name);
     match stage::type_arguments(world, type_name::<Input<()>>())
         .find(|input| Some(&**input) != declared)
     {
+        Some(input) if is_event_mode => Err(format!(
+            "a system reads `Input<{input}>`, and `mode = \"event\"` takes no inputs; use calls or messages"
+        )),
         Some(input) => Err(format!(
             "a system reads `Input<{input}>`, which needs `protocol.input::<{input}>()`"
         )),

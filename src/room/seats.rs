@@ -1,18 +1,20 @@
 //! Who sits where, and the events of a player's stay.
 
-use std::time::Duration;
+use std::{ops::Range, time::Duration};
 
 use bevy_ecs::prelude::*;
 
 use super::{
     Replicated, RoomInfo,
-    entities::attach_input,
+    entities::{self, attach_input},
     inputs::Inputs,
-    interest::Viewer,
+    interest::{Delivery, Viewer},
     mail::{Arrival, Outbox, Report},
+    ownership,
+    post::{self, Postbox},
 };
 use crate::protocol::{
-    LinkId, Player, Refusal, SeatId,
+    LinkId, NetId, Offer, Player, Refusal, SeatId,
     bucket::Bucket,
     message::{Item, ToClient, Welcome},
 };
@@ -42,7 +44,7 @@ pub struct Resumed {
 }
 
 /// A player has given up the seat. Their entity and body are despawned after the observers run,
-/// and the server takes what else they owned.
+/// and what else they owned is held or goes to the server.
 #[derive(EntityEvent, Clone, Debug)]
 pub struct Left {
     /// The player's entity.
@@ -51,6 +53,24 @@ pub struct Left {
     /// Why.
     pub reason: LeaveReason,
 }
+
+/// Someone has begun to watch the room. Watchers have no [`Player`], and no other events.
+#[derive(EntityEvent, Clone, Copy, Debug)]
+pub struct Watching {
+    /// The watcher's entity, which has [`Watcher`] and [`PlayerId`](crate::protocol::PlayerId). It is
+    /// despawned when they go.
+    #[event_target]
+    pub watcher: Entity,
+}
+
+/// On the entity of someone who watches the room. It is not replicated.
+#[derive(Component, Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Watcher;
+
+/// On a player or a watcher. Watchers are numbered after the last seat.
+#[derive(Component, Clone, Copy)]
+pub(super) struct Seated(pub SeatId);
 
 /// Why a player left.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -71,55 +91,80 @@ pub(super) struct Connection {
     pub link: LinkId,
     pub viewer: Viewer,
     pub told_of_write_rate: bool,
+    pub offer: Offer,
+    /// When its last packet came.
+    pub heard: Duration,
 }
 
 pub(super) struct Seat {
+    pub id: SeatId,
     pub player: Entity,
+    pub is_watcher: bool,
     pub connection: Option<Connection>,
     /// Set while there is no connection.
     pub kept_until: Option<Duration>,
     pub inputs: Inputs,
-    /// By the tick. These two outlast a link, so that reconnecting refills nothing.
+    /// By the tick. It outlasts a link, so that reconnecting refills nothing.
     pub writes: Bucket,
-    /// By the second.
-    pub requests: Bucket,
+    /// The ids that its client may still give to entities of its own making.
+    pub ids: Range<u64>,
+    pub post: Postbox,
+}
+
+impl Seat {
+    pub fn is_playing(&self) -> bool {
+        self.connection.is_some() && !self.is_watcher
+    }
+
+    fn is_on(&self, link: LinkId) -> bool {
+        self.connection.as_ref().is_some_and(|connection| connection.link == link)
+    }
 }
 
 #[derive(Resource, Default)]
 pub(super) struct Seats {
-    pub all: Vec<Option<Seat>>,
+    pub all: Vec<Option<Box<Seat>>>,
+    /// Those with letters that wait for the next round.
+    pub with_post: Vec<SeatId>,
     pub closed: bool,
 }
 
 /// A client that asked for something. It may be gone by the time it is answered.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Sender {
     pub seat: SeatId,
     pub link: LinkId,
+    pub player: Entity,
 }
 
 impl Seats {
     pub fn get(&self, seat: SeatId) -> Option<&Seat> {
-        self.all.get(seat.index())?.as_ref()
+        self.all.get(seat.index())?.as_deref()
     }
 
     pub fn get_mut(&mut self, seat: SeatId) -> Option<&mut Seat> {
-        self.all.get_mut(seat.index())?.as_mut()
+        self.all.get_mut(seat.index())?.as_deref_mut()
     }
 
     /// The seat, if that link is still the one it uses.
-    pub fn of_sender(&mut self, sender: Sender) -> Option<&mut Seat> {
-        self.get_mut(sender.seat).filter(|seat| {
-            seat.connection.as_ref().is_some_and(|connection| connection.link == sender.link)
-        })
+    pub fn on_link(&mut self, seat: SeatId, link: LinkId) -> Option<&mut Seat> {
+        self.get_mut(seat).filter(|seat| seat.is_on(link))
     }
 
-    pub fn taken(&self) -> impl Iterator<Item = (SeatId, &Seat)> {
-        (0..=u16::MAX).zip(&self.all).filter_map(|(id, seat)| Some((SeatId(id), seat.as_ref()?)))
+    pub fn of_sender(&mut self, sender: Sender) -> Option<&mut Seat> {
+        self.on_link(sender.seat, sender.link)
+    }
+
+    pub fn is_linked(&self, sender: Sender) -> bool {
+        self.get(sender.seat).is_some_and(|seat| seat.is_on(sender.link))
+    }
+
+    pub fn taken(&self) -> impl Iterator<Item = &Seat> {
+        self.all.iter().flatten().map(AsRef::as_ref)
     }
 }
 
-fn announce<E: for<'a> Event<Trigger<'a>: Default>>(world: &mut World, event: E) {
+pub(super) fn announce<E: for<'a> Event<Trigger<'a>: Default>>(world: &mut World, event: E) {
     world.trigger(event);
     world.flush();
 }
@@ -130,79 +175,121 @@ fn set_connected(world: &mut World, player: Entity, connected: bool) {
     }
 }
 
+fn take_seat(world: &mut World, arrival: &Arrival) {
+    let id = arrival.seat;
+    let is_watcher = u32::from(id.0) >= world.resource::<RoomInfo>().settings().seats;
+    let known = (Seated(id), arrival.player.clone());
+    let player = match is_watcher {
+        true => world.spawn((known, Watcher)).id(),
+        false => world
+            .spawn((
+                known,
+                Player { seat: id, name: arrival.name.clone(), connected: true },
+                Replicated,
+            ))
+            .id(),
+    };
+    if !is_watcher {
+        attach_input(world, player);
+    }
+    let ids = entities::take_block(world);
+    let all = &mut world.resource_mut::<Seats>().into_inner().all;
+    all.resize_with(all.len().max(id.index() + 1), || None);
+    let (connection, kept_until, inputs, writes, post) = Default::default();
+    all[id.index()] = Some(
+        Seat { id, player, is_watcher, connection, kept_until, inputs, writes, ids, post }.into(),
+    );
+}
+
 pub(super) fn arrive(world: &mut World, arrival: Arrival) {
-    let Arrival { seat: id, link, player, name, returning } = arrival;
+    let Arrival { seat: id, link, returning, .. } = arrival;
     if returning {
         // The client gave up on its old link before the server noticed.
         drop_link(world, id, Refusal::Replaced);
     } else if !world.resource::<Seats>().closed {
-        let player =
-            world.spawn((Player { seat: id, name, connected: true }, player, Replicated)).id();
-        attach_input(world, player);
-        let all = &mut world.resource_mut::<Seats>().into_inner().all;
-        all.resize_with(all.len().max(id.index() + 1), || None);
-        let (inputs, writes, requests) = Default::default();
-        all[id.index()] =
-            Some(Seat { player, connection: None, kept_until: None, inputs, writes, requests });
+        take_seat(world, &arrival);
     }
 
     let info = world.resource::<RoomInfo>();
-    let (tick, blueprint) = (info.tick, info.blueprint.clone());
+    let (tick, heard, blueprint) = (info.tick, info.now, info.blueprint.clone());
     let settings = &blueprint.settings;
     let Some(seat) = world.resource_mut::<Seats>().into_inner().get_mut(id) else {
         return world.resource_mut::<Outbox>().items.push((link, Item::Close(Refusal::SeatGone)));
     };
+    let viewer = Viewer::new(settings, tick);
     seat.connection =
-        Some(Connection { link, viewer: Viewer::new(settings, tick), told_of_write_rate: false });
+        Some(Connection { link, viewer, told_of_write_rate: false, offer: Offer::None, heard });
     seat.kept_until = None;
     seat.inputs.forget_link();
-    let player = seat.player;
+    let (player, is_watcher) = (seat.player, seat.is_watcher);
     let welcome = Welcome {
         tick,
         seat: id,
         motion: settings.motion_format(),
         send_rate: settings.sends_per_second(),
         input_rate: settings.inputs_per_second(),
-        seat_hold: settings.seat_hold,
+        is_event_mode: settings.is_event_mode(),
+        seat_hold: settings.seat_kept_for(),
         writes: settings.write_rate(),
         write_tokens: seat.writes.left(settings.write_rate(), tick as f64) as u32,
+        caps: blueprint.caps.clone(),
+        next_id: NetId(seat.ids.start),
+        handled: seat.post.handled,
+        kept_before: seat.post.kept_before,
     };
-    world.resource_mut::<Outbox>().tell(link, &ToClient::Welcome(welcome));
-    if returning {
-        set_connected(world, player, true);
-        announce(world, Resumed { player });
-    } else {
-        announce(world, Joined { player });
+    let unread: Vec<_> = seat.post.resume().map(|item| (link, item)).collect();
+    let mut outbox = world.resource_mut::<Outbox>();
+    outbox.tell(link, &ToClient::Welcome(welcome.into()));
+    outbox.items.extend(unread);
+
+    match (is_watcher, returning) {
+        (true, true) => {}
+        (true, false) => announce(world, Watching { watcher: player }),
+        (false, true) => {
+            set_connected(world, player, true);
+            announce(world, Resumed { player });
+        }
+        (false, false) => {
+            ownership::give_back(world, player, &arrival.player);
+            announce(world, Joined { player });
+        }
     }
 }
 
 /// Ends the seat's link, if it has one, and starts to hold the seat.
 pub(super) fn drop_link(world: &mut World, seat: SeatId, why: Refusal) {
     let info = world.resource::<RoomInfo>();
-    let until = info.now + info.settings().seat_hold;
+    let until = info.now + info.settings().seat_kept_for();
     let Some(seat) = world.resource_mut::<Seats>().into_inner().get_mut(seat) else { return };
     let Some(connection) = seat.connection.take() else { return };
     seat.kept_until = Some(until);
-    let player = seat.player;
+    let (player, is_watcher) = (seat.player, seat.is_watcher);
     world.resource_mut::<Outbox>().items.push((connection.link, Item::Close(why)));
-    set_connected(world, player, false);
-    announce(world, Dropped { player });
+    if !is_watcher {
+        set_connected(world, player, false);
+        announce(world, Dropped { player });
+    }
 }
 
 /// Frees a seat. `told` is what its client hears.
 pub(super) fn leave(world: &mut World, id: SeatId, reason: LeaveReason, told: Refusal) {
-    let Some(seat) = world.resource_mut::<Seats>().all.get_mut(id.index()).and_then(Option::take)
+    let Some(mut seat) =
+        world.resource_mut::<Seats>().all.get_mut(id.index()).and_then(Option::take)
     else {
         return;
     };
+    // A last message, such as the result of the game, still goes.
+    let mut last = Outbox::default();
+    post::deliver(&mut seat, world.resource::<Delivery>(), &mut last);
     let mut outbox = world.resource_mut::<Outbox>();
+    outbox.items.extend(last.items);
     outbox.items.extend(seat.connection.map(|connection| (connection.link, Item::Close(told))));
     outbox.reports.push(Report::SeatFreed(id));
-    if world.get_entity(seat.player).is_ok() {
+    if world.get::<Player>(seat.player).is_some() {
         announce(world, Left { player: seat.player, reason });
-        // An observer may have despawned it already.
-        world.try_despawn(seat.player).ok();
     }
+    // An observer may have despawned it already.
+    world.try_despawn(seat.player).ok();
 }
 
 pub(super) fn kick(world: &mut World, seat: SeatId, reason: String) {
@@ -214,7 +301,7 @@ pub(super) fn close(world: &mut World, why: Refusal) {
     if std::mem::replace(&mut seats.closed, true) {
         return;
     }
-    for seat in seats.taken().map(|(id, _)| id).collect::<Vec<_>>() {
+    for seat in seats.taken().map(|seat| seat.id).collect::<Vec<_>>() {
         leave(world, seat, LeaveReason::RoomClosed, why.clone());
     }
     world.resource_mut::<Outbox>().reports.push(Report::Ended(why));
@@ -222,12 +309,12 @@ pub(super) fn close(world: &mut World, why: Refusal) {
 
 /// Despawning a player's entity is a kick: no seat is left without one.
 pub(super) fn free_seat_of_despawned(
-    removed: On<Remove, Player>,
-    players: Query<&Player>,
+    removed: On<Remove, Seated>,
+    players: Query<&Seated>,
     seats: Res<Seats>,
     mut commands: Commands,
 ) {
-    let Ok(seat) = players.get(removed.entity).map(Player::seat) else { return };
+    let Ok(&Seated(seat)) = players.get(removed.entity) else { return };
     if seats.get(seat).is_some_and(|seat| seat.player == removed.entity) {
         commands.queue(move |world: &mut World| {
             kick(world, seat, "the game removed the player".into())

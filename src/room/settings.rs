@@ -4,10 +4,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::Quota;
 use crate::protocol::{
     Space,
     bucket::Rate,
     limits,
+    post::Cap,
+    registry::Registry,
     toml_file::{KeyFault, in_range},
     track::MotionFormat,
 };
@@ -15,11 +18,26 @@ use crate::protocol::{
 /// A near track restarts before it strays this many steps of precision.
 const NEAR_STEPS: f32 = 2.5;
 
+/// When a room ticks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    /// At the tick rate.
+    #[default]
+    Fixed,
+    /// Only when something arrives or falls due, and no faster than the tick rate.
+    Event,
+}
+
 /// How a game's rooms run. `[games.NAME]` in the config file overrides any field by its name.
 /// Systems read it through [`RoomInfo::settings`](super::RoomInfo::settings).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// When rooms tick.
+    pub mode: Mode,
+    /// Whether an elected client writes what the server owns, and gets the others' inputs.
+    pub player_host: bool,
     /// Ticks a second, 1 to 240.
     pub tick_rate: u32,
     /// Frames a second to each client, if fewer than ticks.
@@ -28,9 +46,11 @@ pub struct Settings {
     pub input_rate: Option<u32>,
     /// Players in one room.
     pub seats: u32,
-    /// How long a dropped player keeps the seat.
+    /// People who may watch one room.
+    pub watchers: u32,
+    /// How long a dropped player keeps the seat: by default 30 s, or 10 minutes in event mode.
     #[serde(with = "humantime_serde")]
-    pub seat_hold: Duration,
+    pub seat_hold: Option<Duration>,
     /// How long a room with no players lasts.
     #[serde(with = "humantime_serde")]
     pub empty_timeout: Duration,
@@ -54,8 +74,21 @@ pub struct Settings {
     pub far_rate: Option<u32>,
     /// The most that frames to one client add up to in a second.
     pub bytes_per_second: u32,
-    /// Entities that one client may write in a tick. It may save up a second's worth.
-    pub writes_per_tick: u32,
+    /// Entities that one client may write, spawn or despawn: by default 8 for each tick. It may save
+    /// up a second's worth.
+    pub writes_per_second: Option<u32>,
+    /// Entities of one kind that clients may have made.
+    pub client_entities: u32,
+    /// How many of those may be from one player. A quarter by default.
+    pub client_entities_each: Option<u32>,
+    /// All that clients have written in one room.
+    pub client_state_bytes: usize,
+    /// Claims, releases and gifts from one client.
+    pub requests_per_second: u32,
+    /// Messages or calls of one type from one client, unless the protocol sets that type's own limit.
+    pub messages_per_second: u32,
+    /// One message, call or reply from a client, unless the protocol sets that type's own limit.
+    pub message_bytes: usize,
     /// The furthest back that a player's shot is judged.
     #[serde(with = "humantime_serde")]
     pub max_rewind: Duration,
@@ -73,11 +106,14 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            mode: Mode::Fixed,
+            player_host: false,
             tick_rate: 20,
             send_rate: None,
             input_rate: None,
             seats: 64,
-            seat_hold: Duration::from_secs(30),
+            watchers: 0,
+            seat_hold: None,
             empty_timeout: Duration::from_secs(30),
             client_rooms: true,
             rooms: Vec::new(),
@@ -89,7 +125,13 @@ impl Default for Settings {
             far_tolerance: None,
             far_rate: None,
             bytes_per_second: 512 << 10,
-            writes_per_tick: 8,
+            writes_per_second: None,
+            client_entities: 1_024,
+            client_entities_each: None,
+            client_state_bytes: 512 << 10,
+            requests_per_second: 32,
+            messages_per_second: 20,
+            message_bytes: 1_024,
             max_rewind: Duration::from_millis(500),
             history_ticks: None,
             replay: false,
@@ -108,7 +150,8 @@ impl Settings {
         // Any slower and an input would run out before the next one came.
         in_range("input_rate", self.inputs_per_second(), rate.min(5)..=rate)?;
         in_range("seats", self.seats, 1..=u16::MAX.into())?;
-        in_range("seat_hold", self.seat_hold, Duration::ZERO..=seconds(86_400))?;
+        in_range("watchers", self.watchers, 0..=u32::from(u16::MAX) - self.seats)?;
+        in_range("seat_hold", self.seat_kept_for(), Duration::ZERO..=seconds(86_400))?;
         in_range("empty_timeout", self.empty_timeout, Duration::ZERO..=seconds(86_400))?;
         in_range("precision", self.precision, 1e-5..=1e3)?;
         in_range("angle_tolerance", self.angle_tolerance, 0.1..=45.0)?;
@@ -124,11 +167,77 @@ impl Settings {
             ));
         }
         in_range("bytes_per_second", self.bytes_per_second, 1_000..=64 << 20)?;
-        in_range("writes_per_tick", self.writes_per_tick, 1..=1_024)?;
+        in_range("writes_per_second", self.write_rate().burst as u32, 1..=100_000)?;
+        in_range("client_entities", self.client_entities, 0..=1_000_000)?;
+        in_range("client_entities_each", self.quota("").entities_each, 0..=self.client_entities)?;
+        in_range("client_state_bytes", self.client_state_bytes, 0..=1 << 30)?;
+        in_range("requests_per_second", self.requests_per_second, 1..=10_000)?;
+        in_range("messages_per_second", self.messages_per_second, 1..=10_000)?;
+        in_range("message_bytes", self.message_bytes, 1..=limits::CLIENT_VALUE_BYTES)?;
         in_range("max_rewind", self.max_rewind, Duration::ZERO..=seconds(10))?;
         in_range("history_ticks", self.history_len(), 1..=240)?;
         in_range("replay_length", self.replay_length, seconds(2)..=seconds(300))?;
-        in_range("replay_bytes", self.replay_bytes, 1 << 10..=limits::REPLAY_CHUNK_BYTES)
+        in_range("replay_bytes", self.replay_bytes, 1 << 10..=limits::REPLAY_CHUNK_BYTES)?;
+        self.check_modes()
+    }
+
+    fn check_modes(&self) -> Result<(), KeyFault> {
+        let (is_event, is_hosted) = (self.is_event_mode(), self.player_host);
+        let clashes = [
+            (
+                is_event && is_hosted,
+                "player_host",
+                "`mode = \"event\"`, in which a silent host is not noticed",
+            ),
+            (
+                is_event && self.send_rate.is_some(),
+                "send_rate",
+                "`mode = \"event\"`, which sends in every tick that it runs",
+            ),
+            (
+                is_hosted && self.view_radius.is_some(),
+                "view_radius",
+                "`player_host`, since the host must see everything",
+            ),
+            (
+                is_hosted && self.seats > limits::ROSTER_SEATS.into(),
+                "seats",
+                "`player_host` when it is over 256",
+            ),
+        ];
+        clashes.into_iter().find(|(clashes, ..)| *clashes).map_or(Ok(()), |(_, key, other)| {
+            Err(KeyFault::new(key, format!("cannot go with {other}")))
+        })
+    }
+
+    pub(crate) fn is_event_mode(&self) -> bool {
+        self.mode == Mode::Event
+    }
+
+    pub(crate) fn seat_kept_for(&self) -> Duration {
+        self.seat_hold.unwrap_or(Duration::from_secs(if self.is_event_mode() { 600 } else { 30 }))
+    }
+
+    /// The caps on client-made entities, for a kind of that name.
+    pub fn quota(&self, name: &str) -> Quota {
+        let entities = self.client_entities;
+        Quota {
+            name: name.into(),
+            entities,
+            entities_each: self.client_entities_each.unwrap_or(entities.div_ceil(4)),
+        }
+    }
+
+    /// By lane.
+    pub(crate) fn caps(&self, registry: &Registry) -> Vec<Cap> {
+        let rate = |per_second: u32| {
+            Rate::new(per_second.into(), f64::from(per_second) * limits::STALL.as_secs_f64())
+        };
+        let topics = registry.topics.iter().map(|declared| Cap {
+            bytes: declared.checked.max_bytes.unwrap_or(self.message_bytes),
+            rate: declared.rate.unwrap_or(rate(self.messages_per_second)),
+        });
+        [Cap { bytes: 0, rate: rate(self.requests_per_second) }].into_iter().chain(topics).collect()
     }
 
     /// The whole ticks in `time`.
@@ -166,7 +275,8 @@ impl Settings {
     }
 
     pub(crate) fn write_rate(&self) -> Rate {
-        Rate::new(self.writes_per_tick.into(), (self.writes_per_tick * self.tick_rate).into())
+        let per_second = f64::from(self.writes_per_second.unwrap_or(8 * self.tick_rate));
+        Rate::new(per_second / f64::from(self.tick_rate), per_second)
     }
 
     pub(crate) fn motion_format(&self) -> MotionFormat {

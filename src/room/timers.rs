@@ -75,6 +75,10 @@ impl Timers {
         self.now = now;
     }
 
+    pub(super) fn next_due(&self) -> Option<Duration> {
+        self.queue.first().map(|(deadline, _)| *deadline)
+    }
+
     pub(super) fn pop_due(&mut self) -> Option<TimerFired> {
         self.queue.first().filter(|(deadline, _)| *deadline <= self.now)?;
         let (deadline, name) = self.queue.pop_first()?;

@@ -41,6 +41,19 @@ struct Hosted {
     room: Room,
     inbox: Vec<Inbound>,
     timings: Timings,
+    /// In event mode, it does not tick before this unless something arrives.
+    idle_until: Duration,
+}
+
+impl Hosted {
+    fn tick_if_due(&mut self, now: Duration) -> Option<Outbox> {
+        if self.inbox.is_empty() && now < self.idle_until {
+            return None;
+        }
+        let outbox = self.room.tick(now, &mut self.inbox);
+        self.idle_until = outbox.idle_until.unwrap_or_default();
+        Some(outbox)
+    }
 }
 
 /// One game's rooms and clients in memory. Its methods panic on misuse, as a test would want.
@@ -122,6 +135,7 @@ impl Harness {
             mind: None,
             conditions,
             wires: Vec::new(),
+            transcript: None,
         });
         ClientId(self.peers.len() - 1)
     }
@@ -173,10 +187,24 @@ impl Harness {
         &mut self.peers[id.0].client
     }
 
-    /// The world of the room that a client joined.
+    /// Keeps a copy of each datagram that reaches the client from now on, as it is before encryption.
+    pub fn start_transcript(&mut self, id: ClientId) {
+        self.peers[id.0].transcript = Some(Vec::new());
+    }
+
+    /// Each datagram since [`start_transcript`](Self::start_transcript), with when it came. Two runs that
+    /// differ only in what a client may not know give it equal transcripts.
+    #[track_caller]
+    pub fn transcript(&self, id: ClientId) -> &[(Duration, Vec<u8>)] {
+        self.peers[id.0].transcript.as_ref().expect("the transcript should be started")
+    }
+
+    /// The world of the room that a client joined. An event-mode room then runs its next tick.
     #[track_caller]
     pub fn world(&mut self, id: ClientId) -> &mut World {
-        self.hosted(id).room.world_mut().expect("the room should be running")
+        let hosted = self.hosted(id);
+        hosted.idle_until = Duration::ZERO;
+        hosted.room.world_mut().expect("the room should be running")
     }
 
     /// The entity of a client's player in its room's world.
@@ -246,7 +274,7 @@ impl Harness {
         panic!("still not done after {LONGEST_WAIT:?}; faults: {:?}", self.faults);
     }
 
-    /// Lets one tick's time pass, then ticks every room. A client on a perfect link holds that
+    /// Lets one tick's time pass, then ticks every room that is due. A client on a perfect link holds that
     /// tick's frame when this returns.
     pub fn tick(&mut self) {
         let (first, rate) = (u64::from(self.ticks * STEPS_A_TICK), self.game.settings.tick_rate);
@@ -267,10 +295,10 @@ impl Harness {
         let outboxes: Vec<_> = self
             .rooms
             .iter_mut()
-            .map(|(id, hosted)| (*id, hosted.room.tick(now, &mut hosted.inbox)))
+            .filter_map(|(id, hosted)| Some((*id, hosted.tick_if_due(now)?)))
             .collect();
         self.tick_time = started.elapsed();
-        self.rooms.values_mut().for_each(|hosted| hosted.timings.record(hosted.room.laps));
+
         outboxes.into_iter().for_each(|(room, outbox)| self.release(room, outbox, now));
         for peer in &mut self.peers {
             peer.wires.iter_mut().for_each(|wire| wire.flush(now));
@@ -284,8 +312,15 @@ impl Harness {
             peer.abandon_link();
             let open = |id, plan| {
                 let room = Room::new(RoomPlan { first_tick: self.first_tick, ..plan }, clock);
-                self.rooms
-                    .insert(id, Hosted { room, inbox: Vec::new(), timings: Timings::default() });
+                self.rooms.insert(
+                    id,
+                    Hosted {
+                        room,
+                        inbox: Vec::new(),
+                        timings: Timings::default(),
+                        idle_until: Duration::ZERO,
+                    },
+                );
                 id
             };
             let admitted = match peer.conditions.loss {
@@ -342,9 +377,11 @@ impl Harness {
     }
 
     fn release(&mut self, room: RoomId, mut outbox: Outbox, now: Duration) {
+        self.rooms.entry(room).and_modify(|hosted| hosted.timings.record(hosted.room.laps));
         outbox
             .counts
             .into_iter()
+            .chain([("ticks", 1)])
             .for_each(|(name, count)| *self.counts.entry(name).or_default() += count);
         for report in outbox.reports {
             match report {

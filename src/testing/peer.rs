@@ -55,7 +55,7 @@ impl Wire {
         while let Some(payload) = self.up.pop(now) {
             self.heard = now;
             let items = items.get_or_insert_default();
-            if let Err(fault) = self.server_end.receive(&payload, |item| items.push(item)) {
+            if let Err(fault) = self.server_end.receive(now, &payload, |item| items.push(item)) {
                 items.push(Item::Close(fault));
             }
         }
@@ -90,6 +90,7 @@ pub(super) struct Peer {
     pub conditions: LinkConditions,
     /// The last is the one in use.
     pub wires: Vec<Wire>,
+    pub transcript: Option<Vec<(Duration, Vec<u8>)>>,
 }
 
 impl Peer {
@@ -101,7 +102,10 @@ impl Peer {
         let Some(Wire { client_end: Some(link), down, .. }) = self.wires.last_mut() else { return };
         while let Some(payload) = down.pop(now) {
             self.client.traffic.wire_bytes += payload.len() as u64;
-            match link.receive(&payload, |item| self.client.handle_item(now, item)) {
+            self.transcript
+                .iter_mut()
+                .for_each(|transcript| transcript.push((now, payload.clone())));
+            match link.receive(now, &payload, |item| self.client.handle_item(now, item)) {
                 Ok(()) => self.client.handle_heartbeat(now),
                 Err(fault) => self.client.handle_item(now, Item::Close(fault)),
             }

@@ -15,32 +15,32 @@ use crate::common::*;
 
 const ANY_PORTS: [&str; 4] = ["--http", "127.0.0.1:0", "--udp", "127.0.0.1:0"];
 
-fn in_folder(folder: &TempDir, args: &[&str]) -> Command {
+pub fn in_folder(folder: &TempDir, args: &[&str]) -> Command {
     let mut command = binary();
     command.current_dir(folder).args(args);
     command
 }
 
-fn asset(name: &str) -> String {
+pub fn asset(name: &str) -> String {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("assets").join(name).to_str().unwrap().into()
 }
 
 /// The exit code and the one line on standard error.
 #[track_caller]
-fn failure(mut command: Command) -> (i32, String) {
+pub fn failure(mut command: Command) -> (i32, String) {
     let output = command.output().unwrap();
     let error = String::from_utf8(output.stderr).unwrap();
     assert_eq!(error.lines().count(), 1, "{error}");
     (output.status.code().unwrap(), error)
 }
 
-struct Serving {
+pub struct Serving {
     child: Child,
-    url: String,
+    pub url: String,
 }
 
 impl Serving {
-    fn start(mut command: Command) -> Self {
+    pub fn start(mut command: Command) -> Self {
         let mut child = command.args(ANY_PORTS).stderr(Stdio::piped()).spawn().unwrap();
         let line = BufReader::new(child.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
         Self {

@@ -6,6 +6,7 @@ pub use heronry::{
     prelude::*,
     testing::{ClientId, Harness},
 };
+pub use rand::{SeedableRng, rngs::Xoshiro256PlusPlus as Dice};
 
 #[derive(Component, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Number(pub u32);
@@ -24,6 +25,11 @@ pub struct Blob(pub String);
 #[derive(Resource, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Round(pub u32);
 
+/// Creatable.
+#[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[require(OwnerMoved)]
+pub struct Note(pub String);
+
 /// Moves the body this far along x in a tick.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Push(pub f32);
@@ -34,7 +40,7 @@ pub struct Log(pub Vec<String>);
 
 pub fn protocol(protocol: &mut Protocol) {
     protocol.component::<Number>().component::<Blob>().writable::<Dial>().writable::<Target>();
-    protocol.resource::<Round>().input::<Push>();
+    protocol.creatable::<Note>().resource::<Round>().input::<Push>();
 }
 
 pub fn game() -> Game {
@@ -42,7 +48,18 @@ pub fn game() -> Game {
 }
 
 pub fn game_with(more_rules: impl Fn(&mut App) + Send + Sync + 'static) -> Game {
-    Game::new("test", protocol, move |app| {
+    game_of(|_| {}, more_rules)
+}
+
+pub fn game_of(
+    more_protocol: fn(&mut Protocol),
+    more_rules: impl Fn(&mut App) + Send + Sync + 'static,
+) -> Game {
+    let both = move |declared: &mut Protocol| {
+        protocol(declared);
+        more_protocol(declared);
+    };
+    Game::new("test", both, move |app| {
         app.init_resource::<Log>()
             .add_observer(|joined: On<Joined>, mut log: ResMut<Log>, mut commands: Commands| {
                 log.0.push("joined".into());
@@ -60,6 +77,26 @@ pub fn game_with(more_rules: impl Fn(&mut App) + Send + Sync + 'static) -> Game 
             });
         more_rules(app);
     })
+}
+
+#[track_caller]
+pub fn assert_refused(game: Game, words: &[&str]) {
+    let error = Harness::new(&game, 1).err().expect("it should not start").to_string();
+    assert!(words.iter().all(|word| error.contains(word)), "{error}");
+}
+
+pub fn at(x: f32) -> Pose {
+    Pose { position: Vec3::X * x, ..Pose::default() }
+}
+
+pub fn note(length: usize) -> Note {
+    Note("n".repeat(length))
+}
+
+/// `HERONRY_SEEDS` asks for more than the `usual` number.
+pub fn seeds(usual: u64) -> impl Iterator<Item = u64> {
+    (0..std::env::var("HERONRY_SEEDS").map_or(usual, |count| count.parse().unwrap()))
+        .inspect(|seed| println!("seed {seed}"))
 }
 
 pub fn perfect() -> LinkConditions {
@@ -91,6 +128,12 @@ pub fn start<const N: usize>(game: &Game, links: [LinkConditions; N]) -> (Harnes
 }
 
 pub trait Probe {
+    fn seat(&self, client: ClientId) -> SeatId;
+    fn dress(&mut self, client: ClientId, bundle: impl Bundle);
+    /// The names of the refusals among its events.
+    fn refusals(&mut self, client: ClientId) -> Vec<&'static str>;
+    /// Leaves the room, and gives a request to come back as the same player.
+    fn leave(&mut self, client: ClientId) -> Join;
     fn spawn(&mut self, client: ClientId, bundle: impl Bundle) -> (Entity, NetId);
     fn body(&mut self, client: ClientId) -> Entity;
     fn position(&mut self, client: ClientId) -> Vec3;
@@ -106,6 +149,25 @@ pub trait Probe {
 }
 
 impl Probe for Harness {
+    fn seat(&self, client: ClientId) -> SeatId {
+        self.client(client).seat().unwrap()
+    }
+
+    fn dress(&mut self, client: ClientId, bundle: impl Bundle) {
+        let player = self.player(client);
+        self.world(client).entity_mut(player).insert(bundle);
+    }
+
+    fn refusals(&mut self, client: ClientId) -> Vec<&'static str> {
+        self.events(client).iter().filter_map(ClientEvent::refusal).map(Refusal::name).collect()
+    }
+
+    fn leave(&mut self, client: ClientId) -> Join {
+        self.client_mut(client).leave();
+        self.run(ms(300));
+        self.join().identity(self.client(client).identity().unwrap())
+    }
+
     fn spawn(&mut self, client: ClientId, bundle: impl Bundle) -> (Entity, NetId) {
         let entity = self.world(client).spawn((Replicated, bundle));
         (entity.id(), *entity.get().unwrap())

@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
-
 use crate::common::*;
 
 const RADIUS: f32 = 10.0;
@@ -62,7 +60,7 @@ impl Past {
 }
 
 struct Play {
-    rng: Xoshiro256PlusPlus,
+    rng: Dice,
     things: Vec<Entity>,
     players: Vec<Entity>,
     space: Space,
@@ -195,7 +193,7 @@ fn assert_true_view(world: &World, player: Entity, client: &Client) {
 }
 
 fn play(seed: u64) {
-    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let mut rng = Dice::seed_from_u64(seed);
     let space = *[Space::TwoD, Space::ThreeD].choose(&mut rng).unwrap();
     let game = game_with(|app| {
         app.add_systems(Tick, |mut drifting: Query<(&Drift, &mut Transform)>| {
@@ -248,9 +246,5 @@ fn play(seed: u64) {
 
 #[test]
 fn clients_hold_only_what_the_server_had_and_end_with_their_true_view() {
-    let seeds = std::env::var("HERONRY_SEEDS").map_or(24, |count| count.parse().unwrap());
-    for seed in 0..seeds {
-        println!("seed {seed}");
-        play(seed);
-    }
+    seeds(24).for_each(play);
 }

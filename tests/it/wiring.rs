@@ -1,11 +1,5 @@
 use crate::common::*;
 
-#[track_caller]
-fn assert_refused(game: Game, words: &[&str]) {
-    let error = Harness::new(&game, 1).err().expect("it should not start").to_string();
-    assert!(words.iter().all(|word| error.contains(word)), "{error}");
-}
-
 fn says(word: &'static str) -> impl Fn(ResMut<Log>) {
     move |mut log| log.0.push(word.into())
 }

@@ -155,7 +155,7 @@ fn a_client_refuses_what_the_server_would() {
     let (mut harness, [ada]) = start(&game(), [perfect()]);
     let (_, id) = owned_by(&mut harness, ada);
     let client = harness.client_mut(ada);
-    assert_eq!(client.write(id, &Number(1)), Err(Refusal::NotWritable("Number".into())));
+    assert_eq!(client.write(id, &Number(1)), Err(Refusal::Undeclared("writable::<Number>".into())));
     assert_eq!(client.write(id, &Dial(1e30)), Err(Refusal::BadNumber("Dial".into())));
     assert_eq!(client.write(NetId::NONE, &Dial(1.0)), Err(Refusal::Gone));
 }

@@ -38,13 +38,9 @@ impl Fighter {
     fn run_errand(&mut self, bot: &mut Bot, at: Vec3) -> Vec3 {
         let now = bot.seconds();
         if self.errand.is_none_or(|(_, until)| now > until) {
-            let mut crates: Vec<_> = bot
-                .entities()
-                .filter(|seen| seen.has::<Crate>() && !seen.is_mine())
-                .map(|seen| seen.id())
-                .collect();
-            crates.sort();
-            self.errand = crates.choose(bot.rng()).map(|id| (*id, now + PATIENCE));
+            self.errand = bot
+                .pick(|seen| seen.has::<Crate>() && !seen.is_mine())
+                .map(|id| (id, now + PATIENCE));
         }
         let Some((id, pose)) = self.errand.and_then(|(id, _)| Some((id, bot.entity(id)?.pose()?)))
         else {

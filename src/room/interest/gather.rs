@@ -9,17 +9,16 @@ use smallvec::SmallVec;
 
 use super::{
     State,
-    records::{Changes, Gate, ROOM, Reach, Records, References, Slot},
+    records::{Changes, Gate, Keeper, ROOM, Reach, Records, Slot},
 };
 use crate::{
     protocol::{
-        NetId, Ownership, Parent, Player, Pose, Teleported, Teleports, codec, limits,
-        registry::{Declared, Kind, Scanner},
-        schema::Usage,
+        Audience, NetId, Ownership, Parent, Player, Pose, Team, Teleported, Teleports, codec,
+        erased::Scanner, limits, registry::Kind, schema::Usage, shape::References,
     },
     room::{
-        AlwaysVisible, BodyOf, Owner, Replicated, Rewindable, RoomInfo, SeenBy, entities::Census,
-        faults,
+        AlwaysVisible, BodyOf, Held, Owner, Owns, Replicated, Rewindable, RoomInfo, SeenBy,
+        entities::Census, faults,
     },
 };
 
@@ -28,6 +27,8 @@ type Restated = Or<(
     Changed<NetId>,
     Added<Transform>,
     Changed<Owner>,
+    Changed<Held>,
+    Changed<Team>,
     Changed<BodyOf>,
     Changed<SeenBy>,
     Changed<AlwaysVisible>,
@@ -42,7 +43,7 @@ type Quarantined = Vec<(String, String)>;
 pub(super) struct Gatherer {
     scanners: Vec<(Kind, ComponentId, Scanner)>,
     /// The components whose removal changes an entity's standing.
-    standing: [ComponentId; 7],
+    standing: [ComponentId; 9],
     restated: QueryState<Entity, (With<Replicated>, Restated)>,
     moved: QueryState<
         (Entity, &'static Transform),
@@ -56,17 +57,22 @@ pub(super) struct Gatherer {
 
 impl FromWorld for Gatherer {
     fn from_world(world: &mut World) -> Self {
-        let registry = world.resource::<RoomInfo>().blueprint.registry.clone();
-        let held = registry.kinds().filter(|(kind, _)| *kind >= Kind::PLAYER);
+        let blueprint = world.resource::<RoomInfo>().blueprint.clone();
+        let held = blueprint.registry.kinds().filter(|(kind, declared)| match *kind {
+            Kind::HOST_INPUT | Kind::PLAYER_HOST => blueprint.settings.player_host,
+            kind => kind >= Kind::PLAYER && declared.audience != Audience::Server,
+        });
         Self {
             scanners: held
                 .map(|(kind, declared)| {
-                    (kind, (declared.register)(world), (declared.scanner)(world))
+                    (kind, (declared.access.register)(world), (declared.access.scanner)(world))
                 })
                 .collect(),
             standing: [
                 world.register_component::<Transform>(),
                 world.register_component::<Owner>(),
+                world.register_component::<Held>(),
+                world.register_component::<Team>(),
                 world.register_component::<BodyOf>(),
                 world.register_component::<SeenBy>(),
                 world.register_component::<AlwaysVisible>(),
@@ -100,11 +106,14 @@ impl Gatherer {
         let mut census = world.resource_mut::<Census>();
         let born = mem::take(&mut census.born);
         census.gone.drain(..).for_each(|id| records.remove(id));
-        for entity in born {
-            if let Some(&id) = world
-                .get(entity)
-                .filter(|id| **id != NetId::NONE && records.slot_of_id(**id).is_none())
-            {
+        // In the order of the ids, so that slots do not tell which entity took a fresh one first.
+        let mut born: Vec<_> = born
+            .into_iter()
+            .filter_map(|entity| Some((*world.get::<NetId>(entity)?, entity)))
+            .collect();
+        born.sort_unstable();
+        for (id, entity) in born {
+            if id != NetId::NONE && records.slot_of_id(id).is_none() {
                 records.add(id, Some(entity));
             }
         }
@@ -133,12 +142,16 @@ impl Gatherer {
         records: &mut Records,
         quarantined: &mut Quarantined,
     ) {
+        let mut restate = |entity| {
+            let (slot, entity) =
+                records.slot_of_entity(entity).zip(world.get_entity(entity).ok())?;
+            let team = records[slot].team;
+            restate(world, entity, records, slot, quarantined);
+            entity.get::<Owns>().filter(|_| records[slot].team != team)
+        };
         for entity in self.restated.iter(world).chain(self.lost_standing.drain(..)) {
-            if let Some((slot, entity)) =
-                records.slot_of_entity(entity).zip(world.get_entity(entity).ok())
-            {
-                restate(world, entity, records, slot, quarantined);
-            }
+            // What a player owns follows them to their new team.
+            restate(entity).into_iter().flat_map(Owns::iter).for_each(|owned| _ = restate(owned));
         }
         self.moved.iter(world).for_each(|(entity, transform)| {
             if let Some(slot) = records.slot_of_entity(entity) {
@@ -172,7 +185,13 @@ impl Gatherer {
                 else {
                     return;
                 };
-                match bytes.and_then(|bytes| Ok((bytes, inspect(declared, bytes)?))) {
+                let inspect = |bytes| {
+                    declared
+                        .checked
+                        .inspect(bytes, limits::VALUE_BYTES)
+                        .map_err(|refusal| refusal.to_string())
+                };
+                match bytes.and_then(|bytes| Ok((bytes, inspect(bytes)?))) {
                     Ok((bytes, references)) => {
                         records.set_value(slot, *kind, Some(bytes), references)
                     }
@@ -186,22 +205,12 @@ impl Gatherer {
     }
 }
 
-fn inspect(declared: &Declared, bytes: &[u8]) -> Result<References, String> {
-    if bytes.len() > limits::VALUE_BYTES {
-        return Err(format!(
-            "it takes {} bytes and the limit is {}",
-            bytes.len(),
-            limits::VALUE_BYTES
-        ));
+fn keeper_of(entity: &EntityRef) -> Keeper {
+    match crate::room::ownership::owner_of(*entity) {
+        Some(player) => Keeper::Player(player),
+        None if entity.contains::<Held>() => Keeper::Held,
+        None => Keeper::Server,
     }
-    let mut references = References::new();
-    if declared.checked.shape.needs_check() {
-        declared
-            .checked
-            .check(bytes, &mut |id, place| references.push((id, place)))
-            .map_err(|refusal| refusal.to_string())?;
-    }
-    Ok(references)
 }
 
 fn set_transform(
@@ -272,22 +281,24 @@ fn restate(
         None if lineage.iter().any(EntityRef::contains::<AlwaysVisible>) => Reach::Everyone,
         None => Reach::Nearby,
     };
-    let gate = |member: &EntityRef| {
-        Some((member.get::<SeenBy>()?.clone(), member.get::<Owner>().map(|owner| owner.0)))
-    };
+    let gate = |member: &EntityRef| Some((member.get::<SeenBy>()?.clone(), keeper_of(member)));
     let gates: Vec<Gate> = lineage.iter().filter_map(gate).collect();
     let always_near = is_child || entity.contains::<Rewindable>();
     let teleported = entity.get_ref::<Teleported>().is_some_and(|mark| mark.is_changed());
+
+    let keeper = keeper_of(&entity);
+    let team = entity.get::<Team>().or_else(|| world.get(entity.get::<Owner>()?.0)).copied();
+    if (records[slot].keeper, records[slot].team) != (keeper, team) {
+        (records[slot].keeper, records[slot].team) = (keeper, team);
+        records.touch(slot, Changes::PRIVATE);
+    }
+    records.has_hidden |= !gates.is_empty();
 
     let record = &mut records[slot];
     let is_rebased =
         (record.reach, record.is_child, record.always_near) != (reach, is_child, always_near);
     let is_replaced = is_rebased || record.anchor != anchor || record.gates != gates;
-    let old_parent = record
-        .values
-        .iter()
-        .find(|value| value.kind == Kind::PARENT)
-        .and_then(|value| value.references.first());
+    let old_parent = record.value(Kind::PARENT).and_then(|value| value.references.first());
     let is_reparented = old_parent.map(|(id, _)| *id) != parent_id;
     (record.reach, record.is_child, record.always_near, record.anchor, record.gates) =
         (reach, is_child, always_near, anchor, gates);

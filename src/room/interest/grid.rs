@@ -48,6 +48,7 @@ pub(super) struct News {
     pub near: u64,
     pub far: u64,
     pub values: u64,
+    pub private: u64,
     pub whole: u64,
 }
 
@@ -58,6 +59,7 @@ pub(super) struct Page {
     pub slots: Vec<Slot>,
     pub occupied: u64,
     pub gated: u64,
+    pub private: u64,
     pub always_near: u64,
     pub news: News,
     has_news: bool,
@@ -112,6 +114,14 @@ impl Grid {
 
     pub fn pages_of(&self, home: Home) -> &[u32] {
         self.shelves.get(&home).map_or(&[], |shelf| &shelf.pages)
+    }
+
+    /// Every page that is offered to anyone, in the order of their numbers.
+    pub fn offered_pages(&self) -> impl Iterator<Item = u32> {
+        (0..)
+            .zip(&self.pages)
+            .filter(|(_, page)| page.occupied != 0 && page.home != Home::Nowhere)
+            .map(|(index, _)| index)
     }
 
     #[inline]
@@ -175,6 +185,8 @@ impl Grid {
                 *lanes = *lanes & !place.bit() | u64::from(on) << place.lane
             };
             set(&mut page.gated, !record.gates.is_empty());
+            set(&mut page.private, record.has_private);
+            set(&mut page.news.private, record.changes.contains(Changes::PRIVATE));
             set(&mut page.always_near, record.always_near);
             set(&mut page.news.near, record.changes.contains(Changes::NEAR));
             set(&mut page.news.far, record.changes.contains(Changes::FAR));

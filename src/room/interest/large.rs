@@ -20,17 +20,21 @@ pub(super) struct LargeValues {
 
 impl LargeValues {
     /// Queues what an acknowledged row announced.
-    pub fn follow(&mut self, entry: &Entry, records: &Records) {
+    pub fn follow(&mut self, entry: &Entry, records: &Records, sight: &Sight) {
         let record = &records[entry.slot];
-        for value in record
-            .values
-            .iter()
-            .filter(|value| value.is_large && value.is_due(entry.unacked, entry.since))
-        {
+        for value in record.values.iter().filter(|value| {
+            value.is_large
+                && value.is_due(entry.unacked, entry.since)
+                && sight.grants.shows(entry.slot, value)
+        }) {
             if self.queued.insert((record.id, value.kind)) {
                 self.queue.push_back((record.id, value.kind));
             }
         }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.queue.is_empty()
     }
 
     pub fn answered(&mut self) {
@@ -44,7 +48,9 @@ impl LargeValues {
             let sees = |id| sight.sees_id(records, id);
             let slot = records.slot_of_id(id).filter(|_| sees(id));
             let value = slot.and_then(|slot| {
-                records[slot].values.iter().find(|value| value.kind == kind && value.is_large)
+                records[slot]
+                    .value(kind)
+                    .filter(|value| value.is_large && sight.grants.shows(slot, value))
             });
             if let Some(bytes) = value.and_then(|value| value.bytes_for(&sees)) {
                 self.unanswered.push_back(bytes.len());

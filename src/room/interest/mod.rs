@@ -3,12 +3,15 @@
 //! A *round* is a tick in which frames go out. In each, `gather` copies the world's changes into
 //! `records`, where values and tracks are encoded once, and `grid` turns them into bit masks. Then
 //! for each viewer `select` finds what entered, left or changed with mask arithmetic, `pending`
-//! keeps it until it is acknowledged, and `viewer` copies rows into frames as `pace` allows.
+//! keeps it until it is acknowledged, and `viewer` copies rows into frames as `pace` allows. `grants`
+//! and `numbering` keep what a viewer may not see from showing in any of that.
 
 mod gather;
+mod grants;
 mod grid;
 mod large;
 mod motion;
+mod numbering;
 mod pace;
 mod pending;
 mod recorder;
@@ -21,10 +24,19 @@ use bevy_app::App;
 use bevy_ecs::prelude::*;
 use bytes::Bytes;
 
-use self::{gather::Gatherer, grid::Grid, records::Records, select::Eyes, viewer::Workbench};
+use self::{
+    gather::Gatherer,
+    grants::Clearance,
+    grid::Grid,
+    records::{Changes, Records},
+    select::Eyes,
+    viewer::Workbench,
+};
 pub(super) use self::{recorder::Recorder, viewer::Viewer};
-use super::{Body, RoomInfo, Stage, Team, Viewpoint, mail::Outbox, seats::Seats, stage};
-use crate::protocol::{NetId, SeatId, frame::Widths, message::Item, registry::Kind};
+use super::{
+    Body, RoomInfo, ShowResults, Stage, Viewpoint, mail::Outbox, post, seats::Seats, stage,
+};
+use crate::protocol::{NetId, PlayerHost, Role, SeatId, Team, message::Item, registry::Kind};
 
 /// What was replicated as of the last round.
 #[derive(Resource)]
@@ -36,6 +48,7 @@ struct State {
     bench: Workbench,
     /// Values to send in the next round even if their bytes are the same.
     again: Vec<(NetId, Kind)>,
+    has_results: bool,
 }
 
 impl Delivery {
@@ -54,8 +67,27 @@ impl Delivery {
         self.state().records.tick == tick
     }
 
-    pub fn widths(&self) -> Widths {
-        self.state().records.widths()
+    pub fn shows(&self, viewer: &Viewer, id: NetId) -> bool {
+        viewer.sight.sees_id(&self.state().records, id)
+    }
+
+    pub fn has(&self, id: NetId) -> bool {
+        self.state().records.slot_of_id(id).is_some()
+    }
+
+    /// Each entity that had a value change in the last round, with the size of every value now.
+    pub fn sizes(&self) -> impl Iterator<Item = (Entity, impl Fn(Kind) -> Option<usize>)> {
+        let records = &self.state().records;
+        records.touched.iter().map(|slot| &records[*slot]).filter_map(|record| {
+            let size =
+                |kind| Some(record.value(kind)?.bytes.as_ref().map_or(0, |bytes| bytes.len()));
+            Some((
+                record
+                    .entity
+                    .filter(|_| record.changes.intersects(Changes::VALUES | Changes::PRIVATE))?,
+                size,
+            ))
+        })
     }
 }
 
@@ -64,7 +96,8 @@ pub(super) fn plugin(app: &mut App) {
     let info = world.resource::<RoomInfo>();
     let (records, grid) = (Records::new(&info.blueprint, info.tick), Grid::new(info.settings()));
     world.insert_resource(Delivery(Some(
-        State { records, grid, bench: Workbench::default(), again: Vec::new() }.into(),
+        State { records, grid, bench: Workbench::default(), again: Vec::new(), has_results: false }
+            .into(),
     )));
 
     // Removals are kept for one tick only, so they are noted in every tick.
@@ -74,6 +107,7 @@ pub(super) fn plugin(app: &mut App) {
             && let Some(mut state) = world.resource_mut::<Delivery>().0.take()
         {
             gatherer.gather(world, &mut state);
+            state.has_results = world.contains_resource::<ShowResults>();
             world.resource_mut::<Delivery>().0 = Some(state);
         }
     };
@@ -90,17 +124,18 @@ fn is_round(info: &RoomInfo) -> bool {
 fn select_for_viewers(
     delivery: ResMut<Delivery>,
     mut seats: ResMut<Seats>,
-    players: Query<(Option<&Body>, Option<&Viewpoint>, Option<&Team>)>,
-    info: Res<RoomInfo>,
+    players: Query<(Option<&Body>, Option<&Viewpoint>, Option<&Team>, Option<&Role>)>,
+    (info, host): (Res<RoomInfo>, Option<Res<PlayerHost>>),
     mut outbox: ResMut<Outbox>,
 ) {
     if !delivery.is_current(info.tick) {
         return;
     }
-    let State { records, grid, bench, .. } = delivery.into_inner().state_mut();
-    bench.begin_round(records, grid);
+    let State { records, grid, bench, has_results, .. } = delivery.into_inner().state_mut();
+    bench.begin_round(grid);
+    let host = host.map(|host| host.seat);
     for seat in seats.all.iter_mut().flatten() {
-        let (Some(connection), Ok((body, viewpoint, team))) =
+        let (Some(connection), Ok((body, viewpoint, team, role))) =
             (&mut seat.connection, players.get(seat.player))
         else {
             continue;
@@ -114,9 +149,15 @@ fn select_for_viewers(
             None => body.and_then(|slot| records[slot].anchor),
         };
         let eyes = Eyes {
-            player: seat.player,
-            team: team.copied(),
-            position,
+            clearance: Clearance {
+                player: Some(seat.player),
+                team: team.copied(),
+                role: role.copied(),
+                is_host: host == Some(seat.id),
+                has_results: *has_results,
+            },
+            is_watcher: seat.is_watcher,
+            position: position.filter(|_| !seat.is_watcher),
             body,
             own: records.slot_of_entity(seat.player),
         };
@@ -131,21 +172,30 @@ fn select_for_viewers(
     }
 }
 
-fn send_frames(mut delivery: ResMut<Delivery>, mut outbox: ResMut<Outbox>) {
+fn send_frames(
+    mut delivery: ResMut<Delivery>,
+    mut seats: ResMut<Seats>,
+    info: Res<RoomInfo>,
+    mut outbox: ResMut<Outbox>,
+) {
+    let has_letters =
+        delivery.is_current(info.tick) && post::deliver_all(&mut seats, &delivery, &mut outbox);
     let frames = &mut delivery.state_mut().bench.frames;
     let mut bytes = Bytes::copy_from_slice(&frames.bytes);
     frames.bytes.clear();
     outbox.items.extend(
         frames.lengths.drain(..).map(|(link, len)| (link, Item::Unreliable(bytes.split_to(len)))),
     );
+    if has_letters {
+        // What stands together for one link shares its datagrams.
+        outbox.items.sort_by_key(|(link, _)| *link);
+    }
 }
 
 /// Whether the entity was in that seat's view in the last round.
 pub(super) fn sees(world: &World, seat: SeatId, id: NetId) -> bool {
     let connection = world.resource::<Seats>().get(seat).and_then(|seat| seat.connection.as_ref());
-    connection.is_some_and(|connection| {
-        connection.viewer.sight.sees_id(&world.resource::<Delivery>().state().records, id)
-    })
+    connection.is_some_and(|connection| world.resource::<Delivery>().shows(&connection.viewer, id))
 }
 
 pub(super) fn send_again(world: &mut World, id: NetId, kind: Kind) {

@@ -120,6 +120,12 @@ impl Pace {
         self.has_news = false;
     }
 
+    /// Nothing is owed and no more frames follow, so the fate of those in flight no longer matters.
+    pub fn rest(&mut self) {
+        self.first = self.first.wrapping_add(self.frames.len() as u16);
+        self.frames.clear();
+    }
+
     /// A client that never answers must not make the list grow: its oldest frames count as lost.
     pub fn is_overfull(&self) -> bool {
         self.frames.len() > FRAMES_IN_FLIGHT + FRAMES_A_ROUND

@@ -4,8 +4,9 @@
 //! decodes alone, and why a tick's changes to an entity show together whatever was lost.
 
 use super::{
+    numbering::Numbering,
     pace::{Fate, Pace},
-    records::Slot,
+    records::{Records, Slot},
 };
 
 bitflags::bitflags! {
@@ -25,6 +26,8 @@ bitflags::bitflags! {
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
     pub slot: Slot,
+    /// What its rows call it.
+    pub number: u32,
     /// Grows for as long as the entry waits for room in a frame.
     pub priority: u32,
     /// The client has every value as of this tick.
@@ -83,6 +86,8 @@ impl Entry {
 #[derive(Default)]
 pub(super) struct Pending {
     pub entries: Vec<Entry>,
+    /// With none, an entity's number is its slot.
+    pub numbering: Option<Box<Numbering>>,
 }
 
 impl Pending {
@@ -97,45 +102,105 @@ impl Pending {
         }
     }
 
-    /// `index` is shared between viewers and never cleared: a hit counts only if the entry agrees.
-    pub fn marker<'a>(&'a mut self, index: &'a mut [u32], previous_tick: u64) -> Marker<'a> {
+    /// Adds one round's marks to the entries.
+    #[inline]
+    pub fn mark(
+        &mut self,
+        records: &Records,
+        scratch: &mut MarkScratch,
+        select: impl FnOnce(&mut Marker),
+    ) {
+        let MarkScratch { index, deferred } = scratch;
+        let end = self.numbering.as_ref().map_or(0, |numbering| numbering.end as usize);
+        index.resize(index.len().max(end + records.slots().len()), 0);
         for (entry, at) in self.entries.iter().zip(0..) {
-            index[entry.slot as usize] = at;
+            index[entry.number as usize] = at;
         }
-        Marker { entries: &mut self.entries, index, previous_tick }
+        let (entries, previous_tick) = (&mut self.entries, records.previous_tick);
+        let mut marker = Marker {
+            entries,
+            index,
+            previous_tick,
+            deferred: self.numbering.is_some().then_some(deferred),
+        };
+        select(&mut marker);
+
+        let (Some(numbering), Some(deferred)) = (&mut self.numbering, marker.deferred.take())
+        else {
+            return;
+        };
+        numbering.begin_round();
+        deferred.sort_by_key(|mark| records[mark.slot].id);
+        for mark in deferred.drain(..) {
+            let number = if mark.is_gone {
+                numbering.release(mark.slot)
+            } else {
+                Some(numbering.take(mark.slot))
+            };
+            number.into_iter().for_each(|number| marker.add(number, mark));
+        }
     }
 }
 
-/// Adds to one viewer's entries, finding them by slot without hashing.
+#[derive(Clone, Copy)]
+struct Mark {
+    slot: Slot,
+    needs: Needs,
+    is_near: bool,
+    is_gone: bool,
+}
+
+/// Working space that all of a room's viewers use in turn.
+#[derive(Default)]
+pub(super) struct MarkScratch {
+    /// Each number's entry. It is never cleared: a hit counts only if the entry agrees.
+    index: Vec<u32>,
+    deferred: Vec<Mark>,
+}
+
+/// Adds to one viewer's entries, finding them by number without hashing.
 pub(super) struct Marker<'a> {
     entries: &'a mut Vec<Entry>,
     index: &'a mut [u32],
     previous_tick: u64,
+    /// Takes the marks of a viewer that has its own numbering, to be sorted first.
+    deferred: Option<&'a mut Vec<Mark>>,
 }
 
 impl Marker<'_> {
     #[inline]
     pub fn mark(&mut self, slot: Slot, needs: Needs, is_near: bool) {
-        self.add(slot, needs, is_near, false);
+        self.take(Mark { slot, needs, is_near, is_gone: false });
     }
 
     pub fn leave(&mut self, slot: Slot) {
-        self.add(slot, Needs::WHOLE, true, true);
+        self.take(Mark { slot, needs: Needs::WHOLE, is_near: true, is_gone: true });
     }
 
-    #[inline]
-    fn add(&mut self, slot: Slot, needs: Needs, is_near: bool, is_gone: bool) {
-        let at = &mut self.index[slot as usize];
-        if let Some(entry) = self.entries.get_mut(*at as usize).filter(|entry| entry.slot == slot) {
+    #[inline(always)]
+    fn take(&mut self, mark: Mark) {
+        match &mut self.deferred {
+            Some(deferred) => deferred.push(mark),
+            None => self.add(mark.slot, mark),
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, number: u32, Mark { slot, needs, is_near, is_gone }: Mark) {
+        let at = &mut self.index[number as usize];
+        if let Some(entry) =
+            self.entries.get_mut(*at as usize).filter(|entry| entry.number == number)
+        {
             entry.unacked |= needs;
             entry.unsent |= needs;
             entry.after_probe |= needs;
-            (entry.is_near, entry.is_gone) = (is_near, is_gone);
+            (entry.slot, entry.is_near, entry.is_gone) = (slot, is_near, is_gone);
             return;
         }
         *at = self.entries.len() as u32;
         self.entries.push(Entry {
             slot,
+            number,
             priority: 0,
             since: self.previous_tick,
             unacked: needs,

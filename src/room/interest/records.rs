@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeSet,
     ops::{Index, IndexMut, Range},
+    sync::Arc,
 };
 
 use bevy_ecs::{entity::EntityHashMap, prelude::*};
@@ -16,10 +17,11 @@ use super::{
 };
 use crate::{
     protocol::{
-        NetId, Pose,
+        Audience, NetId, Pose, Team,
         bits::Bits,
         frame::{INLINE_BYTES, VALUE_OVERHEAD_BYTES, Widths},
-        registry::Kind,
+        registry::{Kind, Registry},
+        shape::References,
         track::TrackCodec,
     },
     room::{Blueprint, SeenBy},
@@ -42,10 +44,23 @@ bitflags::bitflags! {
         /// Those who hold it need it whole again.
         const WHOLE = 1 << 4;
         const DIED = 1 << 5;
+        /// A private value, or who may have it.
+        const PRIVATE = 1 << 6;
     }
 }
 
-pub(super) type References = Vec<(NetId, Range<usize>)>;
+/// The part of a row that private values share, in a game that has any.
+const PRIVATE_BYTES: usize = INLINE_BYTES / 3;
+
+/// Whose an entity is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Keeper {
+    #[default]
+    Server,
+    Player(Entity),
+    /// It waits for a player who has left.
+    Held,
+}
 
 pub(super) struct Value {
     pub kind: Kind,
@@ -54,6 +69,7 @@ pub(super) struct Value {
     /// None once removed.
     pub bytes: Option<SmallVec<[u8; 16]>>,
     pub is_large: bool,
+    pub is_private: bool,
     pub references: References,
 }
 
@@ -69,14 +85,18 @@ pub(super) enum Reach {
 }
 
 /// One `SeenBy` that a viewer must pass, with the owner who passes it anyway.
-pub(super) type Gate = (SeenBy, Option<Entity>);
+pub(super) type Gate = (SeenBy, Keeper);
 
 #[derive(Default)]
 pub(super) struct Record {
     /// [`NetId::NONE`] in a free slot.
     pub id: NetId,
     pub entity: Option<Entity>,
+    /// In the order of their kinds.
     pub values: Vec<Value>,
+    pub keeper: Keeper,
+    pub team: Option<Team>,
+    pub has_private: bool,
     pub motion: Option<Motion>,
     /// Where it is for the purpose of being seen: its own position, or its topmost parent's.
     pub anchor: Option<Vec3>,
@@ -88,6 +108,12 @@ pub(super) struct Record {
     pub place: Option<Place>,
     pub changes: Changes,
     pub teleports: u8,
+}
+
+impl Record {
+    pub fn value(&self, kind: Kind) -> Option<&Value> {
+        self.values.iter().find(|value| value.kind == kind)
+    }
 }
 
 pub(super) struct Records {
@@ -105,7 +131,14 @@ pub(super) struct Records {
     pub moving: Vec<Slot>,
     pub codec: TrackCodec,
     pub tolerances: Tolerances,
-    kinds: usize,
+    registry: Arc<Registry>,
+    /// How much of a row each audience's values may take: the public ones, then any other's. They do not
+    /// share, or a secret's size would show in how the rest travel.
+    inline_bytes: [usize; 2],
+    /// Whether any entity has ever had a gate.
+    pub has_hidden: bool,
+    /// In event mode a body has no speed: it is wherever it was last put.
+    is_event_mode: bool,
     /// The tick of this round, and of the one before.
     pub tick: u64,
     pub previous_tick: u64,
@@ -127,6 +160,17 @@ impl IndexMut<Slot> for Records {
 
 impl Records {
     pub fn new(blueprint: &Blueprint, tick: u64) -> Self {
+        let mut audiences = Vec::new();
+        for (kind, declared) in blueprint.registry.kinds() {
+            let is_sent = match declared.audience {
+                Audience::Everyone => false,
+                Audience::Server => kind == Kind::HOST_INPUT && blueprint.settings.player_host,
+                _ => true,
+            };
+            if is_sent && !audiences.contains(&&declared.audience) {
+                audiences.push(&declared.audience);
+            }
+        }
         Self {
             all: Vec::new(),
             tracks: Vec::new(),
@@ -138,7 +182,12 @@ impl Records {
             moving: Vec::new(),
             codec: TrackCodec::new(blueprint.settings.motion_format()),
             tolerances: Tolerances::new(&blueprint.settings),
-            kinds: blueprint.registry.types.len(),
+            registry: blueprint.registry.clone(),
+            inline_bytes: PRIVATE_BYTES
+                .checked_div(audiences.len())
+                .map_or([INLINE_BYTES, 0], |share| [INLINE_BYTES - PRIVATE_BYTES, share]),
+            has_hidden: false,
+            is_event_mode: blueprint.settings.is_event_mode(),
             tick,
             previous_tick: tick,
         }
@@ -148,8 +197,13 @@ impl Records {
         0..self.all.len() as Slot
     }
 
-    pub fn widths(&self) -> Widths {
-        Widths::new(self.all.len(), self.kinds)
+    /// For a reader whose numbers are all below `end`.
+    pub fn widths(&self, end: u32) -> Widths {
+        Widths::new(end as usize, self.registry.types.len())
+    }
+
+    pub fn audience(&self, kind: Kind) -> &Audience {
+        &self.registry.types[usize::from(kind.0)].audience
     }
 
     pub fn slot_of_entity(&self, entity: Entity) -> Option<Slot> {
@@ -164,11 +218,11 @@ impl Records {
         self.codec.admit(Pose { position, ..Pose::default() }).map(|pose| pose.position)
     }
 
-    /// The slots with a value that refers to `id`.
-    pub fn referrers(&self, id: NetId) -> impl Iterator<Item = Slot> {
+    /// The values that refer to `id`, with their slots.
+    pub fn referrers(&self, id: NetId) -> impl Iterator<Item = (Slot, &Value)> {
         self.links
             .range((id, 0, Kind(0))..=(id, Slot::MAX, Kind(u8::MAX)))
-            .map(|(_, holder, _)| *holder)
+            .filter_map(|(_, holder, kind)| Some((*holder, self[*holder].value(*kind)?)))
     }
 
     pub fn has_links(&self) -> bool {
@@ -231,32 +285,33 @@ impl Records {
         bytes: Option<&[u8]>,
         references: References,
     ) {
-        let values = &mut self.all[slot as usize].values;
-        let at = values.iter().position(|value| value.kind == kind);
-        if at.and_then(|at| values[at].bytes.as_deref()) == bytes {
+        let audience = |kind: Kind| &self.registry.types[usize::from(kind.0)].audience;
+        let is_private = *audience(kind) != Audience::Everyone;
+        let record = &mut self.all[slot as usize];
+        if record.value(kind).and_then(|value| value.bytes.as_deref()) == bytes {
             return;
         }
-        for (target, _) in at.map(|at| values.swap_remove(at).references).into_iter().flatten() {
+        let values = &mut record.values;
+        let at = values.binary_search_by_key(&kind, |value| value.kind);
+        for (target, _) in at.map(|at| values.remove(at).references).into_iter().flatten() {
             self.links.remove(&(target, slot, kind));
         }
         self.links.extend(references.iter().map(|(target, _)| (*target, slot, kind)));
 
         let cost = |bytes: &[u8]| bytes.len() + VALUE_OVERHEAD_BYTES;
-        let inline: usize = values
-            .iter()
-            .filter(|value| !value.is_large)
-            .filter_map(|value| value.bytes.as_deref())
-            .map(cost)
-            .sum();
-        let is_large = bytes.is_some_and(|bytes| inline + cost(bytes) > INLINE_BYTES);
-        values.push(Value {
-            kind,
-            changed: self.tick,
-            bytes: bytes.map(SmallVec::from_slice),
-            is_large,
-            references,
-        });
-        self.touch(slot, Changes::VALUES);
+        let peers =
+            values.iter().filter(|value| !value.is_large && audience(value.kind) == audience(kind));
+        let inline: usize = peers.filter_map(|value| value.bytes.as_deref()).map(cost).sum();
+        let is_large = bytes
+            .is_some_and(|bytes| inline + cost(bytes) > self.inline_bytes[usize::from(is_private)]);
+        let (Ok(at) | Err(at)) = at;
+        let bytes = bytes.map(SmallVec::from_slice);
+        values.insert(
+            at,
+            Value { kind, changed: self.tick, bytes, is_large, is_private, references },
+        );
+        record.has_private |= is_private;
+        self.touch(slot, if is_private { Changes::PRIVATE } else { Changes::VALUES });
     }
 
     pub fn send_again(&mut self, id: NetId, kind: Kind) {
@@ -265,8 +320,9 @@ impl Records {
             self.all[slot as usize].values.iter_mut().find(|value| value.kind == kind)
         {
             value.changed = self.tick;
+            let changes = if value.is_private { Changes::PRIVATE } else { Changes::VALUES };
+            self.touch(slot, changes);
         }
-        self.touch(slot, Changes::VALUES);
     }
 
     /// Gives a record its pose for this round, or takes it away.
@@ -288,7 +344,7 @@ impl Records {
             record.anchor = pose.map(|pose| pose.position);
         }
         self.touch(slot, changes);
-        self.watch(slot, false);
+        self.watch(slot, self.is_event_mode);
     }
 
     /// Has the record's tracks checked from this round on. After a jump they restart at rest.

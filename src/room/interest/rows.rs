@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::{
+    grants::Grants,
     pending::Needs,
     records::{Record, Records, Slot, Value},
 };
@@ -10,6 +11,7 @@ use crate::protocol::{
     NetId,
     bits::Bits,
     frame::{ID_ORDER, Op, Stated, Widths},
+    shape,
     track::{Form, TrackCodec},
 };
 
@@ -19,12 +21,16 @@ pub(super) enum Band {
     Near,
     Far,
     Exact,
-    /// The near track for a replay, which has no viewpoint and no limit on a row's size.
+    /// The near track for a watcher, which has no viewpoint.
+    Wide,
+    /// The same for a replay, which also has no limit on a row's size.
     Recorded,
 }
 
-pub(super) struct Row {
+pub(super) struct Row<'a> {
     pub slot: Slot,
+    pub number: u32,
+    pub grants: &'a Grants,
     pub needs: Needs,
     pub since: u64,
     pub band: Band,
@@ -41,23 +47,11 @@ impl Value {
 
     /// The bytes, with each reference to something that the reader may not see blanked.
     pub fn bytes_for(&self, sees: &impl Fn(NetId) -> bool) -> Option<Cow<'_, [u8]>> {
-        let bytes = self.bytes.as_deref()?;
-        let mut hidden = self.references.iter().filter(|(id, _)| !sees(*id)).peekable();
-        if hidden.peek().is_none() {
-            return Some(bytes.into());
-        }
-        let (mut patched, mut copied) = (Vec::with_capacity(bytes.len()), 0);
-        for (_, place) in hidden {
-            patched.extend_from_slice(&bytes[copied..place.start]);
-            patched.push(NetId::NONE.0 as u8);
-            copied = place.end;
-        }
-        patched.extend_from_slice(&bytes[copied..]);
-        Some(patched.into())
+        Some(shape::blank_unseen(self.bytes.as_deref()?, &self.references, sees))
     }
 }
 
-impl Row {
+impl Row<'_> {
     /// Returns whether the row announces a large value.
     #[inline]
     pub fn write(
@@ -68,7 +62,7 @@ impl Row {
         out: &mut Bits,
     ) -> bool {
         if self.needs == Needs::MOTION && matches!(self.band, Band::Near | Band::Far) {
-            widths.write_row(self.slot, Op::Move, out);
+            widths.write_row(self.number, Op::Move, out);
             self.write_shared_track(records, out);
             return false;
         }
@@ -90,7 +84,7 @@ impl Row {
             Needs::MOTION if motion.is_some() => Op::Move,
             _ => Op::Update,
         };
-        widths.write_row(self.slot, op, out);
+        widths.write_row(self.number, op, out);
         if op == Op::Enter {
             out.put_number(record.id.0, ID_ORDER);
         }
@@ -104,7 +98,7 @@ impl Row {
                 TrackCodec::write_age(0, out);
                 records.codec.write_exact(motion.pose, out);
             }
-            (Some(motion), Band::Recorded) => {
+            (Some(motion), Band::Wide | Band::Recorded) => {
                 TrackCodec::write_age(records.tick - motion.near.tick, out);
                 records.codec.write(Form::Wide, &motion.near_steps, out);
             }
@@ -114,7 +108,9 @@ impl Row {
         }
 
         let mut announces_large = false;
-        for value in record.values.iter().filter(|value| value.is_due(self.needs, self.since)) {
+        for value in record.values.iter().filter(|value| {
+            value.is_due(self.needs, self.since) && self.grants.shows(self.slot, value)
+        }) {
             if value.is_large && self.band != Band::Recorded {
                 widths.write_value(value.kind, Stated::Large, out);
                 announces_large = true;

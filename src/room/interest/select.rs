@@ -2,21 +2,22 @@
 
 use std::ops::Range;
 
-use bevy_ecs::prelude::*;
 use bevy_math::{IVec2, Vec3};
 use bevy_platform::collections::HashMap;
 
 use super::{
+    grants::{Clearance, Grants},
     grid::{Grid, Home, Place, Ranges, lanes},
     pending::{Marker, Needs},
-    records::{Changes, Records, Slot},
+    records::{Changes, Gate, Records, Slot},
 };
-use crate::{protocol::NetId, room::Team};
+use crate::{protocol::NetId, room::SeenBy};
 
 /// Who is looking, and from where.
 pub(super) struct Eyes {
-    pub player: Entity,
-    pub team: Option<Team>,
+    pub clearance: Clearance,
+    /// A watcher sees at any distance.
+    pub is_watcher: bool,
     pub position: Option<Vec3>,
     /// The player's body and own entity, which are seen wherever they are.
     pub body: Option<Slot>,
@@ -65,9 +66,29 @@ pub(super) struct Sight {
     /// Sorted by page, with nothing empty.
     pages: Vec<(u32, Held)>,
     body: Option<Slot>,
+    pub grants: Grants,
+}
+
+fn passes((rule, keeper): &Gate, clearance: &Clearance) -> bool {
+    clearance.owns(*keeper)
+        || match rule {
+            SeenBy::Owner => false,
+            SeenBy::Teams(teams) => clearance.team.is_some_and(|team| teams.contains(&team)),
+            SeenBy::Roles(roles) => clearance.role.is_some_and(|role| roles.contains(&role)),
+            SeenBy::Players(players) => {
+                clearance.player.is_some_and(|player| players.contains(&player))
+            }
+        }
 }
 
 impl Sight {
+    /// What it held at the end of the last round.
+    pub fn slots(&self, grid: &Grid) -> impl Iterator<Item = Slot> {
+        self.pages.iter().flat_map(move |(page, held)| {
+            lanes(held.known).map(move |lane| grid.pages[*page as usize].slots[lane])
+        })
+    }
+
     fn held_at(&self, place: Place) -> Option<Held> {
         let at = self.pages.binary_search_by_key(&place.page, |(page, _)| *page).ok()?;
         Some(self.pages[at].1).filter(|held| held.known & place.bit() != 0)
@@ -86,13 +107,27 @@ impl Sight {
         marker: &mut Marker,
     ) {
         let own = [eyes.body, eyes.own].map(|slot| records[slot?].place);
-        let mut pass = Pass { eyes, records, grid, scratch, marker, own };
+        let is_recleared = self.grants.set_clearance(eyes.clearance);
+        let mut pass = Pass {
+            eyes,
+            records,
+            grid,
+            scratch,
+            marker,
+            own,
+            grants: &mut self.grants,
+            is_recleared,
+        };
         pass.load(&self.pages);
 
         self.pages.clear();
         let everything = Ranges { enter: !0, stay: !0, near: !0 };
-        for page in grid.pages_of(Home::Everywhere) {
-            pass.visit(*page, everything, &mut self.pages);
+        if eyes.is_watcher {
+            grid.offered_pages().for_each(|page| pass.visit(page, everything, &mut self.pages));
+        } else {
+            for page in grid.pages_of(Home::Everywhere) {
+                pass.visit(*page, everything, &mut self.pages);
+            }
         }
         if let Some(position) = eyes.position.filter(|_| records.codec.format.view_radius.is_some())
         {
@@ -122,8 +157,10 @@ impl Sight {
         for slot in moved.into_iter().chain(was.filter(|_| was != eyes.body)) {
             self.mark_if_seen(records, slot, Needs::MOTION, marker);
         }
-        for holder in scratch.crossed.drain(..).flat_map(|id| records.referrers(id)) {
-            self.mark_if_seen(records, holder, Needs::LINKS, marker);
+        for (holder, value) in scratch.crossed.drain(..).flat_map(|id| records.referrers(id)) {
+            if self.grants.shows(holder, value) {
+                self.mark_if_seen(records, holder, Needs::LINKS, marker);
+            }
         }
     }
 
@@ -145,6 +182,8 @@ struct Pass<'a, 'b> {
     marker: &'a mut Marker<'b>,
     /// The body, then the player.
     own: [Option<Place>; 2],
+    grants: &'a mut Grants,
+    is_recleared: bool,
 }
 
 impl Pass<'_, '_> {
@@ -180,6 +219,7 @@ impl Pass<'_, '_> {
 
     fn leave(&mut self, slot: Slot) {
         self.marker.leave(slot);
+        self.grants.forget(slot);
         self.cross(slot);
     }
 
@@ -192,12 +232,8 @@ impl Pass<'_, '_> {
 
         let mut visible = (ranges.enter | ranges.stay & held.known) & page.occupied;
         for lane in lanes(visible & page.gated) {
-            let Eyes { player, team, .. } = *self.eyes;
             let gates = &self.records[page.slots[lane]].gates;
-            if !gates
-                .iter()
-                .all(|(rule, owner)| *owner == Some(player) || rule.admits(player, team))
-            {
+            if !gates.iter().all(|gate| passes(gate, &self.eyes.clearance)) {
                 visible &= !(1 << lane);
             }
         }
@@ -210,13 +246,20 @@ impl Pass<'_, '_> {
         }
 
         let entered = visible & !held.known;
-        let whole = entered | visible & page.news.whole;
+        let (mut whole, mut values) =
+            (entered | visible & page.news.whole, visible & page.news.values);
+        let in_doubt =
+            if self.is_recleared { visible } else { entered | visible & page.news.private };
+        for lane in lanes(in_doubt & page.private) {
+            let needs = self.grants.review(self.records, page.slots[lane]);
+            whole |= u64::from(needs == Needs::WHOLE) << lane;
+            values |= u64::from(needs == Needs::VALUES) << lane;
+        }
         let wants_near = ranges.near | page.always_near | body | player;
         // A near track stays good in the far band, so it is replaced only when it ends.
         let stale = held.near & page.news.near | !held.near & (page.news.far | wants_near);
         let motion = whole | visible & stale;
         let near = visible & (held.near & !motion | wants_near & motion);
-        let values = visible & page.news.values;
         for lane in lanes(motion | values) {
             let flag = |mask: u64, needs: Needs| needs.bits() * (mask >> lane & 1) as u8;
             let needs = flag(motion, Needs::MOTION)

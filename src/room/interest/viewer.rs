@@ -1,12 +1,13 @@
 //! One link's share of a round: selects, then fills frames within its allowance.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::VecDeque};
 
 use super::{
     grid::Grid,
     large::LargeValues,
+    numbering::Numbering,
     pace::Pace,
-    pending::Pending,
+    pending::{MarkScratch, Pending},
     records::{Records, Slot},
     rows::{Band, Row},
     select::{Eyes, Scratch, Sight},
@@ -28,6 +29,8 @@ const USUAL_ROW_BYTES: usize = 16;
 const NEAR_WEIGHT: u32 = 4;
 const FAR_WEIGHT: u32 = 1;
 
+const UNSETTLED_TICKS: usize = 256;
+
 /// A round's frames, end to end.
 #[derive(Default)]
 pub(super) struct Frames {
@@ -48,14 +51,13 @@ impl Frames {
 pub(super) struct Workbench {
     pub frames: Frames,
     select: Scratch,
-    index: Vec<u32>,
+    marks: MarkScratch,
     order: Vec<u32>,
     frame: Bits,
 }
 
 impl Workbench {
-    pub fn begin_round(&mut self, records: &Records, grid: &Grid) {
-        self.index.resize(records.slots().len(), 0);
+    pub fn begin_round(&mut self, grid: &Grid) {
         self.select.begin_round(grid);
     }
 }
@@ -68,8 +70,10 @@ pub(in crate::room) struct Viewer {
     /// The last packet's number and the tick it arrived in, until a frame has echoed it.
     heard: Option<(u8, u64)>,
     is_behind: bool,
-    /// The tick that the link began in, until its first view has been acknowledged.
-    loading_since: Option<u64>,
+    /// The client is to be told when its view has caught up with each of these ticks.
+    unsettled: VecDeque<u64>,
+    /// It gets no frame while it is owed nothing.
+    is_quiet: bool,
 }
 
 impl Viewer {
@@ -82,7 +86,8 @@ impl Viewer {
             large,
             heard: None,
             is_behind: true,
-            loading_since: Some(tick),
+            unsettled: [tick].into(),
+            is_quiet: settings.is_event_mode(),
         }
     }
 
@@ -91,6 +96,19 @@ impl Viewer {
         if let Some(ack) = packet.ack {
             self.pace.acknowledge(ack, tick);
         }
+    }
+
+    pub fn tell_when_settled(&mut self, tick: u64) {
+        // A client that never acknowledges must not make the list grow.
+        if self.unsettled.len() == UNSETTLED_TICKS || self.unsettled.back() == Some(&tick) {
+            self.unsettled.pop_back();
+        }
+        self.unsettled.push_back(tick);
+    }
+
+    /// Whether it needs more rounds even if nothing changes.
+    pub fn is_busy(&self) -> bool {
+        !self.pending.entries.is_empty() || !self.unsettled.is_empty()
     }
 
     pub fn large_received(&mut self) {
@@ -107,21 +125,36 @@ impl Viewer {
         outbox: &mut Outbox,
     ) {
         if self.pace.has_news || self.pace.is_overfull() {
-            self.pending.settle(&self.pace, |entry| self.large.follow(entry, records));
+            self.pending.settle(&self.pace, |entry| self.large.follow(entry, records, &self.sight));
             self.pace.forget_settled();
-            let is_loaded =
-                |tick: &mut u64| self.pending.entries.iter().all(|entry| entry.since >= *tick);
-            if self.loading_since.take_if(is_loaded).is_some() {
-                outbox.tell(link, &ToClient::ViewComplete);
-            }
         }
-
-        let mut marker = self.pending.marker(&mut bench.index, records.previous_tick);
-        self.sight.update(eyes, records, grid, &mut bench.select, &mut marker);
+        let known = self.known_tick(records);
+        if records.has_hidden && self.pending.numbering.is_none() {
+            let held = || {
+                self.sight.slots(grid).chain(self.pending.entries.iter().map(|entry| entry.slot))
+            };
+            let end = held().max().map_or(0, |slot| slot + 1);
+            self.pending.numbering =
+                Some(Numbering::taking_over(self.sight.slots(grid), end).into());
+        }
+        self.pending.mark(records, &mut bench.marks, |marker| {
+            self.sight.update(eyes, records, grid, &mut bench.select, marker)
+        });
         while let Some(message) = self.large.next(records, &self.sight) {
             outbox.tell(link, &message);
         }
 
+        if let Some(known) = known.filter(|_| self.large.is_idle())
+            && let Some(tick) =
+                std::iter::from_fn(|| self.unsettled.pop_front_if(|tick| *tick <= known)).last()
+        {
+            outbox.tell(link, &ToClient::Settled(tick));
+        }
+
+        if self.is_quiet && self.pending.entries.is_empty() {
+            self.heard = None;
+            return self.pace.rest();
+        }
         let Some(allowance) = self.pace.allowance(records.tick) else { return };
         let header = Header {
             sequence: self.pace.send(records.tick),
@@ -132,14 +165,20 @@ impl Viewer {
                 .map(|(packet, tick)| Echo { packet, ticks_ago: records.tick - tick }),
             input_age: applied_input.map(|stamp| records.tick - stamp),
             origin: records.codec.origin(eyes.position.unwrap_or_default()),
-            widths: records.widths(),
+            widths: records
+                .widths(self.pending.numbering.as_ref().map_or(records.slots().end, |own| own.end)),
         };
         let is_cut = self.rank(eyes.body, allowance, &mut bench.order);
-        self.is_behind =
-            !self.fill_frames(link, header, eyes.body, allowance, records, bench) || is_cut;
+        self.is_behind = !self.fill_frames(link, header, eyes, allowance, records, bench) || is_cut;
         if self.is_behind && allowance > 0 {
             self.pace.ran_out();
         }
+    }
+
+    /// The tick that the client has acknowledged everything up to, if anything waits for that.
+    fn known_tick(&self, records: &Records) -> Option<u64> {
+        self.unsettled.front()?;
+        self.pending.entries.iter().map(|entry| entry.since).min().or(Some(records.previous_tick))
     }
 
     /// Lists the entries to send, most urgent first. Returns whether it left any out.
@@ -151,7 +190,7 @@ impl Viewer {
         for (entry, at) in entries.iter().zip(0..) {
             // Written without a branch, which would be mispredicted for about every other entry.
             order[count] = at;
-            if Some(entry.slot) == body && !entry.unsent.is_empty() {
+            if Some(entry.slot) == body && !entry.unsent.is_empty() && !entry.is_gone {
                 body_at = Some(count);
             }
             count += usize::from(!entry.unsent.is_empty());
@@ -186,7 +225,7 @@ impl Viewer {
         &mut self,
         link: LinkId,
         mut header: Header,
-        body: Option<Slot>,
+        eyes: &Eyes,
         allowance: usize,
         records: &Records,
         bench: &mut Workbench,
@@ -200,14 +239,22 @@ impl Viewer {
             let entry = &mut self.pending.entries[*at as usize];
             let start = frame.len();
             if entry.is_gone {
-                header.widths.write_row(entry.slot, Op::Leave, frame);
+                header.widths.write_row(entry.number, Op::Leave, frame);
             } else {
                 let band = match entry.is_near {
-                    _ if Some(entry.slot) == body => Band::Exact,
+                    _ if Some(entry.slot) == eyes.body => Band::Exact,
+                    _ if eyes.is_watcher => Band::Wide,
                     true => Band::Near,
                     false => Band::Far,
                 };
-                let row = Row { slot: entry.slot, needs: entry.unacked, since: entry.since, band };
+                let row = Row {
+                    slot: entry.slot,
+                    number: entry.number,
+                    grants: &self.sight.grants,
+                    needs: entry.unacked,
+                    since: entry.since,
+                    band,
+                };
                 entry.announced_large |= row.write(records, header.widths, &sees, frame);
             }
 

@@ -7,7 +7,7 @@ use crate::{
     prelude::*,
     protocol::{
         codec,
-        message::{EntityWrite, Item, ToServer},
+        message::{Act, EntityWrite, Item, Request, Sending, ToServer},
         packet::{Packet, StampedInput},
     },
 };
@@ -31,7 +31,11 @@ struct Rig {
 impl Rig {
     fn new() -> Self {
         let protocol = |protocol: &mut Protocol| {
-            _ = protocol.writable::<Dial>().component::<Fixed>().input::<Dial>()
+            _ = protocol
+                .writable::<Dial>()
+                .component::<Fixed>()
+                .input::<Dial>()
+                .message_to_room::<Raw>()
         };
         let walk = |inputs: Query<&Input<Dial>>, mut distance: ResMut<Distance>| {
             distance.0 += inputs.iter().map(|input| input.0).sum::<f32>()
@@ -55,8 +59,12 @@ impl Rig {
 
     fn write<T: Serialize + 'static>(&mut self, value: &T, times: usize) {
         let kind = self.harness.join.registry.kind_of::<T>().unwrap();
-        let write =
-            EntityWrite { id: self.id, seen: u64::MAX, values: vec![(kind, codec::encode(value))] };
+        let write = EntityWrite {
+            id: self.id,
+            seen: u64::MAX,
+            act: Act::Change,
+            values: vec![(kind, codec::encode(value))],
+        };
         self.send(Item::reliable(&ToServer::Write(vec![write; times])));
     }
 
@@ -157,4 +165,28 @@ fn malformed_traffic_ends_that_link_with_a_reason_and_keeps_the_seat() {
             [false, true]
         );
     }
+}
+
+#[test]
+fn messages_past_their_size_direction_or_rate_are_refused_and_a_repeated_number_is_passed_over() {
+    let mut rig = Rig::new();
+    let topic = rig.harness.join.registry.topic_of::<Raw>().unwrap().0;
+    let mut send = |numbers: std::ops::Range<u64>, to, size| {
+        for number in numbers {
+            let sending = Sending { topic, to, bytes: codec::encode(&Raw(vec![0; size])) };
+            rig.send(Item::reliable(&ToServer::Request(number, Request::Send(sending))));
+        }
+        rig.events_after(1);
+        rig.harness.count("refused_requests")
+    };
+    assert_eq!(
+        [
+            send(1..2, Address::Server, 2_000),
+            send(2..3, Address::All, 1),
+            send(1..3, Address::All, 1)
+        ],
+        [1, 2, 2]
+    );
+    // Ten and a half seconds' worth pass.
+    assert_eq!(send(3..303, Address::Server, 1), 2 + 90);
 }

@@ -1,0 +1,4 @@
+//! Optional parts that many games want.
+
+pub mod chat;
+pub mod relay;

@@ -1,0 +1,132 @@
+//! What becomes of a player's entities when they leave.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use bevy_ecs::prelude::*;
+use rand::seq::IteratorRandom;
+use serde::{Deserialize, Serialize};
+
+use super::{Owns, hand_over, reach};
+use crate::{
+    protocol::{Player, PlayerId},
+    room::{BodyOf, RoomInfo, RoomRng, seats::Seats},
+};
+
+/// Keeps an entity for its owner after they have left. Without it the server takes the entity at
+/// once. A body is never kept.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Hold {
+    /// How long the player has to come back. Zero is allowed.
+    pub time: Duration,
+    /// What happens if they do not.
+    pub then: AfterHold,
+}
+
+/// The end of a [`Hold`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AfterHold {
+    /// The server takes it.
+    #[default]
+    Release,
+    /// It is despawned.
+    Remove,
+    /// The connected player with the nearest body gets it, or else the server.
+    Nearest,
+    /// A connected player drawn with `RoomRng` gets it, or else the server.
+    Random,
+}
+
+/// On an entity during its [`Hold`]. It has no `Owner`, and no client can claim it. A system ends the
+/// hold by inserting an `Owner` or removing this.
+#[derive(Component, Clone, Debug)]
+pub struct Held {
+    player: PlayerId,
+    until: Duration,
+}
+
+impl Held {
+    /// Who it is held for.
+    pub fn player(&self) -> &PlayerId {
+        &self.player
+    }
+}
+
+/// When each hold ends. One that has ended early stays until then.
+#[derive(Resource, Default)]
+struct Deadlines(BTreeSet<(Duration, Entity)>);
+
+pub(super) fn hold_for_leaver(
+    despawned: On<Despawn, Player>,
+    players: Query<(&PlayerId, &Owns)>,
+    mut commands: Commands,
+) {
+    let Ok((player, owns)) = players.get(despawned.entity) else { return };
+    let (player, owned) = (player.clone(), owns.iter().collect::<Vec<_>>());
+    commands.queue(move |world: &mut World| {
+        let now = world.resource::<RoomInfo>().now;
+        for entity in owned {
+            let Ok(mut target) = world.get_entity_mut(entity) else { continue };
+            if let Some(hold) = target.get::<Hold>().filter(|_| !target.contains::<BodyOf>()) {
+                let until = now.saturating_add(hold.time);
+                target.insert(Held { player: player.clone(), until });
+                world.get_resource_or_init::<Deadlines>().0.insert((until, entity));
+            }
+        }
+    });
+}
+
+/// Hands a player who has joined what is held for them.
+pub(in crate::room) fn give_back(world: &mut World, player: Entity, id: &PlayerId) {
+    let (Some(deadlines), now) =
+        (world.get_resource::<Deadlines>(), world.resource::<RoomInfo>().now)
+    else {
+        return;
+    };
+    for (_, entity) in deadlines.0.clone() {
+        if world.get::<Held>(entity).is_some_and(|held| held.player == *id && held.until > now)
+            && world.get_entity(player).is_ok()
+        {
+            hand_over(world, entity, Some(player));
+        }
+    }
+}
+
+pub(super) fn next_due(world: &World) -> Option<Duration> {
+    world.get_resource::<Deadlines>()?.0.first().map(|(until, _)| *until)
+}
+
+pub(super) fn expire(world: &mut World) {
+    while next_due(world).is_some_and(|until| until <= world.resource::<RoomInfo>().now)
+        && let Some((until, entity)) = world.resource_mut::<Deadlines>().0.pop_first()
+    {
+        if world.get::<Held>(entity).is_some_and(|held| held.until == until) {
+            end(world, entity);
+        }
+    }
+}
+
+fn end(world: &mut World, entity: Entity) {
+    let present = |world: &World| -> Vec<_> {
+        world
+            .resource::<Seats>()
+            .taken()
+            .filter(|seat| seat.is_playing())
+            .map(|seat| seat.player)
+            .collect()
+    };
+    let heir = match world.get::<Hold>(entity).copied().unwrap_or_default().then {
+        AfterHold::Remove => return world.entity_mut(entity).despawn(),
+        AfterHold::Release => None,
+        AfterHold::Random => {
+            present(world).into_iter().choose(&mut **world.resource_mut::<RoomRng>())
+        }
+        AfterHold::Nearest => {
+            let placed = present(world)
+                .into_iter()
+                .filter_map(|player| Some((reach(world, player, entity)?, player)));
+            placed.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, player)| player)
+        }
+    };
+    hand_over(world, entity, heir);
+}

@@ -1,0 +1,135 @@
+//! One seat's post: what waits for the next round, and what is kept until its client has it.
+
+use std::{borrow::Cow, collections::VecDeque, sync::Arc};
+
+use bytes::Bytes;
+
+use crate::{
+    protocol::{
+        NetId, SeatId,
+        bucket::Bucket,
+        limits,
+        message::{Item, ToClient},
+        shape::{self, References},
+    },
+    room::{
+        interest::Delivery,
+        mail::Outbox,
+        seats::{Seat, Seats},
+    },
+};
+
+/// What keeping a message costs beside its bytes.
+const KEEPING_BYTES: usize = size_of::<Bytes>();
+
+pub(super) struct Letter {
+    message: ToClient,
+    references: References,
+    /// For every reader that sees all that it refers to.
+    item: Item,
+    /// Only those who see this entity get it.
+    about: Option<NetId>,
+}
+
+fn wrap(message: &ToClient, is_reliable: bool) -> Item {
+    if is_reliable { Item::reliable(message) } else { Item::loose(message) }
+}
+
+impl Letter {
+    pub fn new(
+        message: ToClient,
+        references: References,
+        is_reliable: bool,
+        about: Option<NetId>,
+    ) -> Self {
+        Self { item: wrap(&message, is_reliable), message, references, about }
+    }
+
+    fn item_for(&self, sees: &impl Fn(NetId) -> bool) -> Item {
+        if self.references.is_empty() {
+            return self.item.clone();
+        }
+        let mut message = self.message.clone();
+        let Some(bytes) = message.payload_mut() else { return self.item.clone() };
+        let Cow::Owned(blanked) = shape::blank_unseen(bytes, &self.references, sees) else {
+            return self.item.clone();
+        };
+        *bytes = blanked.into();
+        wrap(&message, matches!(self.item, Item::Reliable(_)))
+    }
+}
+
+#[derive(Default)]
+pub(in crate::room) struct Postbox {
+    /// Each with whether the seat saw what it is about, when it was sent.
+    waiting: Vec<(Arc<Letter>, bool)>,
+    kept: VecDeque<Bytes>,
+    kept_bytes: usize,
+    pub kept_before: u64,
+    /// The number of the last request taken from the seat, and of the last question put to it.
+    pub handled: u64,
+    pub(super) asked: u64,
+    /// By lane. They outlast a link, so that reconnecting refills nothing.
+    pub(super) buckets: Vec<Bucket>,
+}
+
+impl Postbox {
+    /// The client has had this many kept messages.
+    pub fn received(&mut self, count: u64) {
+        while self.kept_before < count && self.drop_oldest() {}
+    }
+
+    fn drop_oldest(&mut self) -> bool {
+        let Some(bytes) = self.kept.pop_front() else { return false };
+        self.kept_bytes -= bytes.len() + KEEPING_BYTES;
+        self.kept_before += 1;
+        true
+    }
+
+    /// What a new link must carry first. Questions to the old one have lapsed.
+    pub fn resume(&mut self) -> impl Iterator<Item = Item> {
+        self.waiting.retain(|(letter, _)| letter.message.is_kept());
+        self.kept.iter().cloned().map(Item::Reliable)
+    }
+
+    fn keep(&mut self, bytes: Bytes) {
+        self.kept_bytes += bytes.len() + KEEPING_BYTES;
+        self.kept.push_back(bytes);
+        while self.kept_bytes > limits::KEPT_BYTES && self.drop_oldest() {}
+    }
+}
+
+pub(super) fn put(seats: &mut Seats, id: SeatId, letter: Arc<Letter>, saw: bool) {
+    let Some(seat) = seats.get_mut(id) else { return };
+    seat.post.waiting.push((letter, saw));
+    if seat.post.waiting.len() == 1 {
+        seats.with_post.push(id);
+    }
+}
+
+/// Returns whether there was anything.
+pub(in crate::room) fn deliver_all(
+    seats: &mut Seats,
+    delivery: &Delivery,
+    outbox: &mut Outbox,
+) -> bool {
+    let has_any = !seats.with_post.is_empty();
+    while let Some(id) = seats.with_post.pop() {
+        seats.get_mut(id).into_iter().for_each(|seat| deliver(seat, delivery, outbox));
+    }
+    has_any
+}
+
+pub(in crate::room) fn deliver(seat: &mut Seat, delivery: &Delivery, outbox: &mut Outbox) {
+    let connection = seat.connection.as_ref();
+    let sees = |id| connection.is_some_and(|connection| delivery.shows(&connection.viewer, id));
+    for (letter, saw) in std::mem::take(&mut seat.post.waiting) {
+        if letter.about.is_none_or(|id| sees(id) || (saw && !delivery.has(id))) {
+            let item = letter.item_for(&sees);
+            if let (Item::Reliable(bytes), true) = (&item, letter.message.is_kept()) {
+                seat.post.keep(bytes.clone());
+            }
+            outbox.items.extend(connection.map(|connection| (connection.link, item)));
+        }
+    }
+}
