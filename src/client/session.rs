@@ -127,10 +127,12 @@ impl Session {
     ) -> Option<Vec<u8>> {
         // Any packet wakes an event-mode room, so there only frames get one.
         let is_event_mode = self.welcome.is_event_mode;
-        let is_on_tick = is_on_tick && !is_event_mode;
-        if !is_on_tick && self.unacked_frames < if is_event_mode { 1 } else { FRAMES_AN_ACK } {
+        if (!is_on_tick && self.unacked_frames < FRAMES_AN_ACK)
+            || (is_event_mode && self.unacked_frames == 0)
+        {
             return None;
         }
+        let is_on_tick = is_on_tick && !is_event_mode;
         if let Some(bytes) = input.filter(|_| is_on_tick) {
             let tick = self.clock.stamp;
             // After the clock has jumped back, what it stamped before is void.

@@ -52,7 +52,7 @@ impl Cell {
         if let Some(place) = inbox.parked.take()
             && let Some(queue) = self.queue.upgrade()
         {
-            queue.reschedule(place, Job::due);
+            queue.reschedule(place, Job::wake);
         }
     }
 
@@ -63,9 +63,9 @@ impl Cell {
     }
 
     /// Queues the room's job for `until`, or for whenever something is posted.
-    pub fn park(&self, queue: &Queue<Job>, until: Duration, job: Job) {
+    pub fn park(&self, queue: &Queue<Job>, until: Duration, mut job: Job) {
         let mut inbox = self.inbox.lock();
-        let due = if inbox.items.is_empty() { until } else { job.due() };
+        let due = if inbox.items.is_empty() { until } else { job.wake() };
         inbox.parked = Some(queue.push(due, job));
     }
 }

@@ -42,9 +42,15 @@ impl Beat {
         self.phase + Duration::from_nanos((self.number * NANOS).div_ceil(self.rate) as u64)
     }
 
-    /// After a sleep, the beat starts again from `now`, or from when it is next due.
-    pub fn resume(&mut self, now: Duration) {
-        (self.phase, self.number) = (self.due().max(now), 0);
+    /// After a sleep, the beat starts again from `time`, or from when it is next due.
+    pub fn resume(&mut self, time: Duration) {
+        (self.phase, self.number) = (self.due().max(time), 0);
+    }
+
+    /// The same, together with the other rooms that are woken about `now`.
+    pub fn wake(&mut self, now: Duration) {
+        let gap = GROUP_GAP.as_nanos().min(NANOS / self.rate / 4);
+        self.resume(Duration::from_nanos(now.as_nanos().next_multiple_of(gap) as u64));
     }
 
     /// Moves to the next tick, and returns how many were skipped to get there.
@@ -114,9 +120,9 @@ impl<J> Queue<J> {
     }
 
     /// Gives a job another time, unless a worker has taken it.
-    pub fn reschedule(&self, place: Place, due: impl FnOnce(&J) -> Duration) {
+    pub fn reschedule(&self, place: Place, due: impl FnOnce(&mut J) -> Duration) {
         let job = self.state.lock().jobs.remove(&place);
-        job.map(|job| self.push(due(&job), job));
+        job.map(|mut job| self.push(due(&mut job), job));
     }
 
     pub fn stop(&self) {

@@ -50,8 +50,11 @@ impl Job {
         }
     }
 
-    /// The earliest time for its next tick.
-    pub fn due(&self) -> Duration {
+    /// Ends the room's sleep, and gives the time of its next tick.
+    pub fn wake(&mut self) -> Duration {
+        if self.idle_until.take().is_some() {
+            self.beat.wake(clock());
+        }
         self.beat.due()
     }
 
@@ -60,8 +63,8 @@ impl Job {
         let cell = &self.cell;
         *desk.lock() = Some((cell.clone(), clock()));
         cell.take_inbox(&mut self.inbox);
-        if self.idle_until.is_some() {
-            self.beat.resume(clock());
+        if let Some(until) = self.idle_until {
+            self.beat.resume(until);
         }
         let mut outbox = self.room.tick(self.beat.due(), &mut self.inbox);
         if desk.lock().take().is_none() {
@@ -118,7 +121,7 @@ impl Host {
             if job.tick(self, desk) {
                 match job.idle_until {
                     Some(until) => job.cell.clone().park(&self.queue, until, job),
-                    None => done = Some((job.due(), job)),
+                    None => done = Some((job.beat.due(), job)),
                 }
             } else if job.cell.is_abandoned.load(Ordering::Relaxed) {
                 return;

@@ -8,9 +8,9 @@ use octets::Octets;
 use crate::protocol::Refusal;
 
 const MAC_BYTES: usize = 16;
-const RELIABLE: u8 = 0;
+pub(super) const RELIABLE: u8 = 0;
 const UNRELIABLE: u8 = 1;
-const ACK: u8 = 4;
+pub(super) const ACK: u8 = 4;
 /// How far past the next expected id a reliable message may be.
 const IDS_AHEAD: u64 = 8_192;
 

@@ -4,7 +4,7 @@
 //! cut into chunks that renet never has to slice; each is a 32-bit header and its bytes.
 //! An empty payload is a client's ping, or the server's answer to one.
 
-use std::time::Duration;
+use std::{collections::VecDeque, time::Duration};
 
 use bytes::{Buf, BufMut, BytesMut};
 use renet::{ChannelConfig, ConnectionConfig, RenetClient, SendType};
@@ -27,9 +27,11 @@ const WINDOW_BYTES: usize = 64 << 10;
 /// Packets share a datagram up to this size, which with all headers fits IPv6's smallest MTU.
 const PAYLOAD_BYTES: usize = 1_204;
 const RESEND_AFTER: Duration = Duration::from_millis(250);
-/// How often a link with reliable work flushes when nothing else makes it.
+/// How often a client sends reliable data, and a server works off a backlog.
 const BUSY_INTERVAL: Duration = Duration::from_millis(25);
 
+/// How long a lone packet's acknowledgement waits for a datagram to ride in.
+const ACK_DELAY: Duration = Duration::from_millis(120);
 /// A client sends reliable data at a quarter of what the server allows, leaving room for resends.
 const CLIENT_PACE: Rate = Rate::new(limits::CLIENT_BYTES.refill / 4.0, WINDOW_BYTES as f64);
 
@@ -58,11 +60,14 @@ pub(crate) struct Link {
     chunks_received: u64,
     paced: Bucket,
     has_unreliable: bool,
-    owes_ack: bool,
+    ack_due: Option<Duration>,
+    /// When each flush of reliable data must be repeated, unless all are acknowledged.
+    resends_due: VecDeque<Duration>,
+    /// No more of `outgoing` goes before this, but with a frame or a packet.
+    rested: Duration,
     owes_answer: bool,
     pinger: Pinger,
     updated: Duration,
-    flushed: Option<Duration>,
 }
 
 impl Link {
@@ -97,11 +102,12 @@ impl Link {
             chunks_received: 0,
             paced: Bucket::default(),
             has_unreliable: false,
-            owes_ack: false,
+            ack_due: None,
+            resends_due: VecDeque::new(),
+            rested: now,
             owes_answer: false,
             pinger: Pinger::default(),
             updated: now,
-            flushed: None,
         }
     }
 
@@ -144,9 +150,14 @@ impl Link {
             guard::contain(|| self.renet.process_packet(packet))?;
             self.check_renet()?;
             if is_reliable {
-                self.owes_ack = true;
+                // A second one may be the start of a long run, which the window must not hold up.
+                self.ack_due =
+                    Some(self.ack_due.map_or(now + ACK_DELAY, |due| due.min(now + BUSY_INTERVAL)));
                 self.read_stream(&mut deliver)?;
             }
+        }
+        if !self.resends_due.is_empty() && self.is_acknowledged() {
+            self.resends_due.clear();
         }
         while let Some(bytes) = self.renet.receive_message(UNRELIABLE) {
             deliver(Item::Unreliable(bytes));
@@ -187,8 +198,13 @@ impl Link {
     }
 
     /// Whether the other end has acknowledged every reliable item.
+    #[cfg(feature = "server")]
     pub fn is_drained(&self) -> bool {
-        self.outgoing.is_empty() && self.renet.channel_available_memory(RELIABLE) == WINDOW_BYTES
+        self.outgoing.is_empty() && self.resends_due.is_empty()
+    }
+
+    fn is_acknowledged(&self) -> bool {
+        self.renet.channel_available_memory(RELIABLE) == WINDOW_BYTES
     }
 
     /// Whether [`Self::flush`] has a reason to run.
@@ -199,8 +215,12 @@ impl Link {
     }
 
     fn has_work(&self, now: Duration) -> bool {
-        let is_rested = || self.flushed.is_none_or(|flushed| now >= flushed + BUSY_INTERVAL);
-        self.has_unreliable || ((self.owes_ack || !self.is_drained()) && is_rested())
+        let more = (!self.outgoing.is_empty()).then_some(self.rested);
+        self.has_unreliable
+            || [more, self.ack_due, self.resends_due.front().copied()]
+                .into_iter()
+                .flatten()
+                .any(|due| due <= now)
     }
 
     /// Gives `emit` each payload to send.
@@ -229,8 +249,20 @@ impl Link {
             self.renet.get_packets_to_send()
         })?;
         self.check_renet()?;
-        (self.updated, self.flushed, self.has_unreliable, self.owes_ack) =
-            (now, Some(now), false, false);
+        while self.resends_due.pop_front_if(|due| *due <= now).is_some() {}
+        if packets.iter().any(|packet| packet.first() == Some(&guard::RELIABLE)) {
+            self.resends_due.push_back(now + RESEND_AFTER);
+        }
+        if self.side == Side::Client || !self.outgoing.is_empty() {
+            self.rested = now + BUSY_INTERVAL;
+        }
+        (self.updated, self.has_unreliable) = (now, false);
+        // Renet adds its acknowledgements to every flush, owed or not.
+        if self.ack_due.take().is_none()
+            && packets.iter().all(|packet| packet.first() == Some(&guard::ACK))
+        {
+            return Ok(());
+        }
 
         let mut payload = smallvec::SmallVec::<[u8; 1_408]>::new();
         for packet in packets {

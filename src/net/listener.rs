@@ -23,6 +23,7 @@ const MAINTENANCE: Duration = Duration::from_millis(100);
 const NAP: Duration = Duration::from_millis(2);
 /// When there have been only pings for `IDLE_AFTER`, they are read this often.
 const IDLE_NAP: Duration = Duration::from_millis(40);
+const IDLE_MAINTENANCE: Duration = Duration::from_millis(500);
 const IDLE_AFTER: Duration = Duration::from_secs(2);
 /// A flood gets this many batches in a row; then what waits to be sent has its turn.
 const BATCHES_A_TURN: usize = 16;
@@ -139,7 +140,8 @@ impl Bound {
                 self.send(&mut peers, &**gate, batch);
             }
             let now = gate.now();
-            if now - maintained >= MAINTENANCE {
+            let is_idle = now >= peers.stirred + IDLE_AFTER;
+            if now - maintained >= if is_idle { IDLE_MAINTENANCE } else { MAINTENANCE } {
                 peers.maintain(now);
                 maintained = now;
             }
@@ -154,7 +156,7 @@ impl Bound {
             if !is_dry || !queue.batches.is_empty() {
                 continue;
             }
-            if received > 0 && now >= peers.stirred + IDLE_AFTER {
+            if received > 0 && is_idle {
                 self.listener.queued.wait_for(&mut queue, IDLE_NAP);
             } else if received > 1 {
                 self.listener.queued.wait_for(&mut queue, NAP);

@@ -122,14 +122,14 @@ impl Room {
 }
 
 fn next_due(world: &World) -> Duration {
-    let seats = world.resource::<Seats>();
-    let mut connections = seats.taken().filter_map(|seat| seat.connection.as_ref());
-    if !seats.with_post.is_empty() || connections.any(|connection| connection.viewer.is_busy()) {
-        return Duration::ZERO;
-    }
-    receive::next_due(world)
+    let (seats, info) = (world.resource::<Seats>(), world.resource::<RoomInfo>());
+    let rounds = seats.taken().filter_map(|seat| seat.connection.as_ref()?.viewer.next_round());
+    let round = rounds.chain(seats.with_post.first().map(|_| 0)).min();
+    let round =
+        round.map(|tick| info.now + info.settings().step() * tick.saturating_sub(info.tick) as u32);
+    [round, receive::next_due(world), ownership::next_due(world)]
         .into_iter()
-        .chain(ownership::next_due(world))
+        .flatten()
         .min()
         .unwrap_or(Duration::MAX)
 }

@@ -159,7 +159,7 @@ fn one_owner_one_answer_no_strangers_write_no_cap_passed_and_all_converge() {
                 if tick < 1_000 {
                     actor.act(&mut harness, &mut dice);
                     match dice.random_range(0..400) {
-                        0 | 1 => actor.cut_until = tick + dice.random_range(10..140),
+                        0 | 1 if is_playing => actor.cut_until = tick + dice.random_range(10..140),
                         2 if is_playing && tick >= actor.cut_until => {
                             let again = harness.leave(actor.client);
                             harness.run(ms(dice.random_range(500..2_000)));

@@ -147,6 +147,11 @@ impl Pace {
         })
     }
 
+    /// When to find out what became of the frames in flight, if no more would follow.
+    pub fn probe_due(&self) -> u64 {
+        self.last_sent + (self.usual_trip() + 2).min(self.patience)
+    }
+
     fn usual_trip(&self) -> u64 {
         self.trips[0].min(self.trips[1])
     }

@@ -72,7 +72,7 @@ pub(in crate::room) struct Viewer {
     is_behind: bool,
     /// The client is to be told when its view has caught up with each of these ticks.
     unsettled: VecDeque<u64>,
-    /// It gets no frame while it is owed nothing.
+    /// It gets a frame only with news, or to learn of a loss.
     is_quiet: bool,
 }
 
@@ -106,9 +106,17 @@ impl Viewer {
         self.unsettled.push_back(tick);
     }
 
-    /// Whether it needs more rounds even if nothing changes.
-    pub fn is_busy(&self) -> bool {
-        !self.pending.entries.is_empty() || !self.unsettled.is_empty()
+    /// The tick of the next round that it needs even if nothing changes or arrives.
+    pub fn next_round(&self) -> Option<u64> {
+        match self.pending.entries.is_empty() {
+            true => self.unsettled.front().filter(|_| self.large.is_idle()).map(|_| 0),
+            false if self.has_unsent() => Some(0),
+            false => Some(self.pace.probe_due()),
+        }
+    }
+
+    fn has_unsent(&self) -> bool {
+        self.pending.entries.iter().any(|entry| !entry.unsent.is_empty())
     }
 
     pub fn large_received(&mut self) {
@@ -154,6 +162,9 @@ impl Viewer {
         if self.is_quiet && self.pending.entries.is_empty() {
             self.heard = None;
             return self.pace.rest();
+        }
+        if self.is_quiet && records.tick < self.pace.probe_due() && !self.has_unsent() {
+            return;
         }
         let Some(allowance) = self.pace.allowance(records.tick) else { return };
         let header = Header {
