@@ -44,7 +44,11 @@ fn game() -> Game {
         _ = protocol.writable::<Text>().call_to_room::<Echo>().message_between_clients::<Text>()
     };
     let game = Game::new("talk", protocol, |app| {
-        _ = app.answer(|In(call): In<Called<Echo>>| Ok(call.value.0))
+        app.answer(|In(call): In<Called<Echo>>| Ok(call.value.0)).add_observer(
+            |joined: On<Joined>, mut commands: Commands| {
+                commands.entity(joined.player).insert(Text(String::new()));
+            },
+        );
     });
     ACTS.into_iter().fold(
         game.settings(|settings| settings.mode = Mode::Event),
@@ -79,7 +83,7 @@ fn tick_us((name, act): (&str, Act), count: usize, bytes: usize, idle: usize) ->
         let mut spawn = |_| {
             *harness
                 .world(client)
-                .spawn((Replicated, owner))
+                .spawn((Replicated, owner, Text(String::new())))
                 .get::<NetId>()
                 .expect("it is replicated")
         };

@@ -78,7 +78,11 @@ impl Group {
                 let names: Vec<_> = games.iter().map(|game| &*game.name).collect();
                 KeyFault::new(
                     "game",
-                    format!("is not a game of this program, which has: {}", names.join(", ")),
+                    format!(
+                        "is {:?}; this program has {}, and `--config` adds a file's relays",
+                        self.game.as_deref().unwrap_or_default(),
+                        names.join(", ")
+                    ),
                 )
             })
     }

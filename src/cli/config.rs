@@ -40,7 +40,7 @@ pub struct Config {
     pub behind_proxy: bool,
     /// The folder for secrets and clips.
     pub data: PathBuf,
-    /// Threads that tick rooms. One for each core by default.
+    /// Threads that tick rooms. One for each core by default, and at least two.
     pub workers: usize,
     /// A tick that runs this long counts as stuck.
     #[serde(with = "humantime_serde")]
@@ -68,7 +68,7 @@ impl Default for Config {
             public_udp: Vec::new(),
             behind_proxy: false,
             data: DEFAULT_DATA.into(),
-            workers: std::thread::available_parallelism().map_or(1, NonZero::get),
+            workers: std::thread::available_parallelism().map_or(1, NonZero::get).max(2),
             stuck_after: Duration::from_secs(5),
             limits: Limits::default(),
             admin_token: None,

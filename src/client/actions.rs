@@ -38,6 +38,9 @@ impl Client {
     pub fn write<T: Component + Serialize>(&mut self, id: NetId, value: &T) -> Result<(), Refusal> {
         let (kind, bytes) = self.encode_value(value, Usage::Writable)?;
         self.view.get(id).ok_or(Refusal::Gone)?;
+        if self.requests.is_letting_go(id) {
+            return Err(Refusal::NotOwner);
+        }
         self.writes.write(id, kind, bytes, (self.known_tick(), self.requests.last))?;
         self.changes.extend(self.is_mirrored.then_some(Change::Value(id, kind)));
         Ok(())
@@ -112,7 +115,7 @@ impl Client {
             act: Act::Spawn { kind, is_shared },
             values,
         };
-        self.writes.act(write, 0)?;
+        self.writes.act(write, self.requests.last)?;
         self.next_id.0 += 1;
         let owner = (!is_shared)
             .then(|| (Kind::OWNERSHIP, codec::encode(&Ownership { seat, body: false })));
@@ -191,6 +194,12 @@ impl Client {
         self.requests.spend(&self.join.registry, Some(sending.topic), self.now)?;
         self.outgoing.push_back(Item::loose(&sending));
         Ok(())
+    }
+
+    /// Whether the room has answered every write, request, call and reliable message. Wait for this before
+    /// leaving, to be sure that they landed.
+    pub fn is_caught_up(&self) -> bool {
+        self.writes.is_idle() && self.requests.is_idle()
     }
 
     /// Calls the room. [`ClientEvent::Answered`](super::ClientEvent::Answered) follows within 5 s. A call

@@ -185,7 +185,9 @@ impl Drop for Connection {
         if let Some(dialer) =
             self.dialer.as_mut().filter(|_| *self.client.status() != Status::Resuming)
         {
-            dialer.hang_up();
+            self.client.leave();
+            self.client.poll_items().try_for_each(|item| dialer.link.send(item)).ok();
+            dialer.hang_up(self.started.elapsed());
         }
     }
 }

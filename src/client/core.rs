@@ -45,6 +45,7 @@ pub struct Traffic {
 /// or the test harness drives it.
 pub struct Client {
     pub(super) join: Join,
+    began_with_seat: bool,
     room: Option<String>,
     pub(super) standing: Standing,
     pub(super) session: Option<Session>,
@@ -127,11 +128,13 @@ impl Client {
         self.events.pop_front()
     }
 
-    /// Gives up the seat. Writes and messages that have not gone out are dropped.
+    /// Gives up the seat. What can go out at once does; see [`is_caught_up`](Self::is_caught_up).
     pub fn leave(&mut self) {
         if !self.standing.is_over() {
+            self.is_on_tick = true;
+            let last: Vec<_> = self.poll_items().collect();
             self.fail(Refusal::Left);
-            self.outgoing.push_back(Item::Close(Refusal::Left));
+            self.outgoing.extend(last.into_iter().chain([Item::Close(Refusal::Left)]));
         }
     }
 
@@ -149,6 +152,7 @@ impl Client {
 impl Client {
     pub(crate) fn new(join: Join) -> Self {
         Self {
+            began_with_seat: join.request.resume.is_some(),
             join,
             room: None,
             standing: Standing::new(),
@@ -253,14 +257,17 @@ impl Client {
             self.session.as_mut().filter(|_| self.standing.status == Status::Playing)
         {
             let is_on_tick = std::mem::take(&mut self.is_on_tick);
-            self.outgoing.extend(std::iter::from_fn(|| self.requests.next(self.now, &self.writes)));
-            while is_on_tick
-                && let Some(batch) = self.writes.next_batch(
-                    session.welcome.writes,
-                    session.least_tick(self.now),
-                    &self.requests,
-                )
-            {
+            loop {
+                self.outgoing
+                    .extend(std::iter::from_fn(|| self.requests.next(self.now, &self.writes)));
+                let batch = is_on_tick.then(|| {
+                    self.writes.next_batch(
+                        session.welcome.writes,
+                        session.least_tick(self.now),
+                        &self.requests,
+                    )
+                });
+                let Some(batch) = batch.flatten() else { break };
                 self.outgoing.push_back(Item::reliable(&ToServer::Write(batch)));
             }
             self.outgoing.extend(self.receipts.poll(self.now));
@@ -278,7 +285,10 @@ impl Client {
             return;
         }
         let was_playing = *self.status() == Status::Playing;
-        self.standing.failed(self.now, why);
+        // A new join can be handed the seat that this player is just leaving.
+        let is_fresh = self.session.is_none() && !self.began_with_seat && why == Refusal::SeatGone;
+        self.join.request.resume.take_if(|_| is_fresh);
+        self.standing.failed(self.now, if is_fresh { Refusal::LinkDropped } else { why });
         self.outgoing.clear();
         let end = if let Status::Ended(why) = &self.standing.status { Some(why) } else { None };
         self.requests.fail(end, self.now, &mut self.events);

@@ -144,9 +144,26 @@ impl Requests {
         self.transfers.range((id, 0)..=(id, up_to)).next().is_some()
     }
 
-    /// A release waits for the writes before it, so that the last value lands.
+    pub fn is_idle(&self) -> bool {
+        self.open.is_empty()
+    }
+
+    /// Whether the last thing asked for the entity is to part with it.
+    pub fn is_letting_go(&self, id: NetId) -> bool {
+        let last = self
+            .transfers
+            .range((id, 0)..=(id, u64::MAX))
+            .next_back()
+            .and_then(|(_, number)| self.open.get(number));
+        last.is_some_and(|open| !matches!(open.request, Request::Transfer(_, Handover::Claim)))
+    }
+
+    /// A request goes after the writes before it, and a release waits until they have landed.
     pub fn next(&mut self, now: Duration, writes: &Writes) -> Option<Item> {
         let (&number, open) = self.open.range(self.sent + 1..).next()?;
+        if writes.is_sending_before(number, self) {
+            return None;
+        }
         let lane = &mut self.lanes[lane(open.request.topic())];
         if lane.answered.left(lane.cap.rate, now.as_secs_f64()) < f64::from(lane.in_flight + 1)
             || open.names.iter().any(|id| writes.is_spawning(*id))
@@ -197,11 +214,11 @@ impl Requests {
             .iter()
             .filter(|(_, open)| end.is_some() || !matches!(open.request, Request::Send(_)));
         for number in failing.map(|(number, _)| *number).collect::<Vec<_>>() {
-            events.extend(self.finish(
-                number,
-                Err(end.cloned().unwrap_or(Refusal::LinkDropped)),
-                now,
-            ));
+            let event = self.finish(number, Err(end.cloned().unwrap_or(Refusal::LinkDropped)), now);
+            // A message that went out may well have arrived.
+            events.extend(event.filter(|event| {
+                number > self.sent || !matches!(event, ClientEvent::MessageRefused(..))
+            }));
         }
     }
 

@@ -47,6 +47,8 @@ struct Written {
     seen: u64,
     /// The number of the last request before the last write.
     after: u64,
+    /// The same for the first write since it was queued.
+    first_after: u64,
     is_queued: bool,
 }
 
@@ -58,6 +60,10 @@ struct Deed {
 }
 
 impl Deed {
+    fn must_wait(&self, requests: &Requests) -> bool {
+        self.write.act == Act::Despawn && requests.is_changing_hands(self.write.id, self.after)
+    }
+
     fn size(&self) -> usize {
         size(self.write.values.iter().map(|(_, bytes)| bytes))
     }
@@ -102,6 +108,23 @@ impl Writes {
         self.spawning.contains(&id)
     }
 
+    /// Whether a write from before the request of that number could go, and has not gone.
+    pub fn is_sending_before(&self, request: u64, requests: &Requests) -> bool {
+        let first = self.queue.front().and_then(|id| Some((*id, self.entities.get(id)?)));
+        match self.deeds.values().next() {
+            Some(deed) if deed.must_wait(requests) => false,
+            Some(deed) if deed.after < request => true,
+            _ => first.is_some_and(|(id, written)| {
+                written.first_after < request && !requests.is_changing_hands(id, written.after)
+            }),
+        }
+    }
+
+    /// Whether the room has answered every write.
+    pub fn is_idle(&self) -> bool {
+        self.queue.is_empty() && self.deeds.is_empty() && self.in_flight.is_empty()
+    }
+
     /// Whether a write from before the request of that number has yet to land.
     pub fn is_writing_before(&self, id: NetId, request: u64) -> bool {
         self.entities.get(&id).is_some_and(|written| {
@@ -135,6 +158,7 @@ impl Writes {
         written.values.insert(at, Own { kind, bytes, progress: Progress::Waiting, stated: 0 });
         (written.seen, written.after) = (seen, after);
         if !std::mem::replace(&mut written.is_queued, true) {
+            written.first_after = after;
             self.queue.push_back(id);
         }
         Ok(())
@@ -204,7 +228,7 @@ impl Writes {
         };
         let (mut batch, mut flights) = (Vec::new(), Vec::new());
         while let Some(first) = self.deeds.first_entry()
-            && !requests.is_changing_hands(first.get().write.id, first.get().after)
+            && !first.get().must_wait(requests)
             && fits(first.get().size())
         {
             let deed = first.remove();
@@ -215,7 +239,9 @@ impl Writes {
         for _ in 0..self.queue.len() {
             let id = self.queue[0];
             if let Some(written) = self.entities.get_mut(&id) {
-                if requests.is_changing_hands(id, written.after) {
+                if requests.is_changing_hands(id, written.after)
+                    || (!self.deeds.is_empty() && self.spawning.contains(&id))
+                {
                     self.queue.rotate_left(1);
                     continue;
                 }

@@ -191,7 +191,7 @@ impl Host {
             entry
                 .iter()
                 .flat_map(|entry| entry.links())
-                .map(|link| (link, Item::Close(why.clone())))
+                .map(|link| (link, Item::Close(why.for_players())))
                 .collect(),
         );
         self.rooms_running.fetch_sub(1, Ordering::Relaxed);
@@ -260,11 +260,17 @@ impl Host {
     ) -> Result<(), Refusal> {
         let directory = self.directory.lock();
         let (_, entry) = directory.find(game, room).ok_or(Refusal::NoSuchRoom)?;
+        let empty = || {
+            Refusal::BadRequest(format!(
+                "seat {} is empty; `rooms inspect` lists the players",
+                seat.0
+            ))
+        };
         entry
             .players()
             .chain(entry.watchers())
             .find(|(taken, _)| *taken == seat)
-            .ok_or(Refusal::SeatGone)?;
+            .ok_or_else(empty)?;
         entry.handle.post(Inbound::Kick(seat, reason));
         Ok(())
     }

@@ -147,7 +147,13 @@ impl Dialer {
     }
 
     /// Tells the server that the player has left, without waiting to hear that it knows.
-    pub fn hang_up(&mut self) {
+    pub fn hang_up(&mut self, now: Duration) {
+        let last = |payload: &[u8]| {
+            if let Ok((_, datagram)) = self.netcode.generate_payload_packet(payload) {
+                self.wire.socket.send(datagram).ok();
+            }
+        };
+        self.link.flush(now, last).ok();
         if self.netcode.is_connected()
             && let Ok((_, datagram)) = self.netcode.disconnect()
         {

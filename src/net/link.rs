@@ -142,6 +142,8 @@ impl Link {
         if payload.is_empty() {
             return Ok(());
         }
+        // A last frame may share its datagram with the close.
+        let mut close = None;
         while !payload.is_empty() {
             let packet =
                 payload.try_get_u16_le().ok().and_then(|len| payload.split_off(..usize::from(len)));
@@ -153,7 +155,10 @@ impl Link {
                 // A second one may be the start of a long run, which the window must not hold up.
                 self.ack_due =
                     Some(self.ack_due.map_or(now + ACK_DELAY, |due| due.min(now + BUSY_INTERVAL)));
-                self.read_stream(&mut deliver)?;
+                self.read_stream(&mut |item| match item {
+                    Item::Close(_) => close = Some(item),
+                    item => deliver(item),
+                })?;
             }
         }
         if !self.resends_due.is_empty() && self.is_acknowledged() {
@@ -162,6 +167,7 @@ impl Link {
         while let Some(bytes) = self.renet.receive_message(UNRELIABLE) {
             deliver(Item::Unreliable(bytes));
         }
+        close.into_iter().for_each(deliver);
         Ok(())
     }
 

@@ -165,7 +165,9 @@ impl Peers {
         };
         self.stirred = now;
         let sent = match item {
-            Item::Close(why) => Err(why),
+            Item::Close(why) => {
+                peer.flush(now, id, &mut self.shards, &mut self.outgoing).and(Err(why))
+            }
             // A reliable item waits for the frame that follows it in the tick, to share a datagram.
             Item::Reliable(_) => peer.link.send(item),
             Item::Unreliable(_) if is_last => peer

@@ -26,7 +26,7 @@ pub enum Refusal {
     BadOptions(String),
     #[error("that room runs with other options ({0}); join without options or pick another room")]
     OptionsDiffer(String),
-    #[error("no such room is open, and this request may not make one")]
+    #[error("no such room is open; check its name and its game")]
     NoSuchRoom,
     #[error("every seat in that room is taken; try another room")]
     RoomFull,
@@ -96,6 +96,10 @@ pub enum Refusal {
     OwnEntities(String),
     #[error("the room is at its `client_state_bytes` limit; shrink or despawn something")]
     StateFull,
+    #[error("this player is at the `client_state_bytes_each` limit; shrink or despawn something")]
+    OwnStateFull,
+    #[error("the entity has no `{0}`, and a client may not add it; have the room insert one")]
+    NoComponent(String),
     #[error("`{0}` is sent faster than its rate limit; send fewer")]
     MessageRate(String),
     #[error("messages were lost, because more came than can be kept unread")]
@@ -145,6 +149,16 @@ impl Refusal {
     /// The variant's name in snake case, such as `room_full`.
     pub fn name(&self) -> &'static str {
         self.into()
+    }
+
+    /// What players are told. A panic's own words may hold a game's secrets.
+    pub(crate) fn for_players(&self) -> Self {
+        match self {
+            Self::RoomFailed(_) => {
+                Self::RoomFailed("the game's code panicked; the server's log has the cause".into())
+            }
+            other => other.clone(),
+        }
     }
 
     /// Whether the seat may still be there, so that a client should try to resume it.

@@ -6,7 +6,7 @@ use bevy_ecs::prelude::*;
 
 use super::{
     RoomInfo, To, entities, post,
-    seats::{self, Seated},
+    seats::{self, Seated, Seats},
 };
 use crate::protocol::{Call, CurrentMap, Map, Payload, Refusal};
 
@@ -36,7 +36,7 @@ pub trait RoomCommands {
     /// Frees the seat of a player or watcher, and tells their client why.
     fn kick(&mut self, player: Entity, reason: impl Into<String>);
 
-    /// Ends the room after this tick and tells every client why.
+    /// Ends the room once its next frames and messages have gone, and tells every client why.
     fn close_room(&mut self, reason: impl Into<String>);
 
     /// Replaces the room's fixed geometry with a map from the protocol, and sets [`LoadedMap`] and
@@ -74,7 +74,9 @@ impl RoomCommands for Commands<'_, '_> {
 
     fn close_room(&mut self, reason: impl Into<String>) {
         let why = Refusal::RoomClosed(reason.into());
-        self.queue(move |world: &mut World| seats::close(world, why));
+        self.queue(move |world: &mut World| {
+            _ = world.resource_mut::<Seats>().closing.get_or_insert(why)
+        });
     }
 
     fn renew_id(&mut self, entity: Entity) {

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::protocol::{
     LinkId, NetId, Refusal, SeatId, codec, limits,
-    message::{self, EntityWrite, Handover, Item, ToClient, ToServer},
+    message::{self, EntityWrite, Handover, Item, Request, ToClient, ToServer},
     packet::Packet,
 };
 
@@ -28,6 +28,9 @@ pub(super) struct Inbox {
     pub transfers: Vec<(Asker, NetId, Handover)>,
     pub consents: BTreeMap<Question, bool>,
     pub writes: Vec<(Sender, Vec<EntityWrite>)>,
+    /// What must not overtake the writes and transfers that its client sent before it.
+    later: Vec<(Asker, Request)>,
+    quits: Vec<Sender>,
 }
 
 pub(super) fn plugin(app: &mut App) {
@@ -87,10 +90,29 @@ fn receive(world: &mut World) {
     }
 }
 
+/// Runs at the end of `Stage::Writes`.
+pub(super) fn after_writes(world: &mut World) {
+    let inbox = world.resource_mut::<Inbox>().into_inner();
+    let (later, quits) = (mem::take(&mut inbox.later), mem::take(&mut inbox.quits));
+    for (asker, request) in later {
+        let blueprint = world.resource::<RoomInfo>().blueprint.clone();
+        post::take_request(world, &blueprint, asker, request);
+    }
+    for sender in quits {
+        if world.resource::<Seats>().is_linked(sender) {
+            seats::leave(world, sender.seat, LeaveReason::Quit, Refusal::Left);
+        }
+    }
+}
+
 /// When this stage next has work, if nothing arrives.
 pub(super) fn next_due(world: &World) -> Option<Duration> {
     let seats = world.resource::<Seats>().taken().filter_map(|seat| seat.kept_until);
-    seats.chain(world.resource::<Timers>().next_due()).chain(post::next_due(world)).min()
+    seats
+        .chain(world.resource::<Inbox>().transfers.first().map(|_| Duration::ZERO))
+        .chain(world.resource::<Timers>().next_due())
+        .chain(post::next_due(world))
+        .min()
 }
 
 /// An error ends the link.
@@ -133,6 +155,14 @@ fn read_item(
                 seat.connection.iter_mut().for_each(|connection| connection.offer = offer)
             }
             ToServer::Received(count) => seat.post.received(count),
+            ToServer::Request(number, request)
+                if seat
+                    .connection
+                    .as_ref()
+                    .is_some_and(|connection| connection.wrote == window.tick) =>
+            {
+                world.resource_mut::<Inbox>().later.push((Asker { sender, number }, request))
+            }
             ToServer::Request(number, request) => {
                 post::take_request(world, blueprint, Asker { sender, number }, request)
             }
@@ -142,9 +172,12 @@ fn read_item(
             ToServer::Write(writes) if writes.len() > limits::WRITE_BATCH => {
                 return Err(Refusal::TooLarge("a batch of writes".into()));
             }
-            ToServer::Write(writes) => world.resource_mut::<Inbox>().writes.push((sender, writes)),
+            ToServer::Write(writes) => {
+                seat.connection.iter_mut().for_each(|connection| connection.wrote = window.tick);
+                world.resource_mut::<Inbox>().writes.push((sender, writes));
+            }
         },
-        Item::Close(Refusal::Left) => seats::leave(world, id, LeaveReason::Quit, Refusal::Left),
+        Item::Close(Refusal::Left) => world.resource_mut::<Inbox>().quits.push(sender),
         Item::Close(why) => return Err(why),
     }
     Ok(())

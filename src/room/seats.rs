@@ -94,6 +94,8 @@ pub(super) struct Connection {
     pub offer: Offer,
     /// When its last packet came.
     pub heard: Duration,
+    /// The tick in which it last sent writes.
+    pub wrote: u64,
 }
 
 pub(super) struct Seat {
@@ -126,6 +128,8 @@ pub(super) struct Seats {
     pub all: Vec<Option<Box<Seat>>>,
     /// Those with letters that wait for the next round.
     pub with_post: Vec<SeatId>,
+    /// Why the game wants the room closed.
+    pub closing: Option<Refusal>,
     pub closed: bool,
 }
 
@@ -217,8 +221,14 @@ pub(super) fn arrive(world: &mut World, arrival: Arrival) {
         return world.resource_mut::<Outbox>().items.push((link, Item::Close(Refusal::SeatGone)));
     };
     let viewer = Viewer::new(settings, tick);
-    seat.connection =
-        Some(Connection { link, viewer, told_of_write_rate: false, offer: Offer::None, heard });
+    seat.connection = Some(Connection {
+        link,
+        viewer,
+        told_of_write_rate: false,
+        offer: Offer::None,
+        heard,
+        wrote: 0,
+    });
     seat.kept_until = None;
     seat.inputs.forget_link();
     let (player, is_watcher) = (seat.player, seat.is_watcher);
@@ -238,6 +248,7 @@ pub(super) fn arrive(world: &mut World, arrival: Arrival) {
         kept_before: seat.post.kept_before,
     };
     let unread: Vec<_> = seat.post.resume().map(|item| (link, item)).collect();
+    post::list(world.resource_mut::<Seats>().into_inner(), id);
     let mut outbox = world.resource_mut::<Outbox>();
     outbox.tell(link, &ToClient::Welcome(welcome.into()));
     outbox.items.extend(unread);

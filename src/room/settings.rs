@@ -83,6 +83,8 @@ pub struct Settings {
     pub client_entities_each: Option<u32>,
     /// All that clients have written in one room.
     pub client_state_bytes: usize,
+    /// How much of that one player may have written. Half by default.
+    pub client_state_bytes_each: Option<usize>,
     /// Claims, releases and gifts from one client.
     pub requests_per_second: u32,
     /// Messages or calls of one type from one client, unless the protocol sets that type's own limit.
@@ -129,6 +131,7 @@ impl Default for Settings {
             client_entities: 1_024,
             client_entities_each: None,
             client_state_bytes: 512 << 10,
+            client_state_bytes_each: None,
             requests_per_second: 32,
             messages_per_second: 20,
             message_bytes: 1_024,
@@ -171,6 +174,7 @@ impl Settings {
         in_range("client_entities", self.client_entities, 0..=1_000_000)?;
         in_range("client_entities_each", self.quota("").entities_each, 0..=self.client_entities)?;
         in_range("client_state_bytes", self.client_state_bytes, 0..=1 << 30)?;
+        in_range("client_state_bytes_each", self.state_share(), 0..=self.client_state_bytes)?;
         in_range("requests_per_second", self.requests_per_second, 1..=10_000)?;
         in_range("messages_per_second", self.messages_per_second, 1..=10_000)?;
         in_range("message_bytes", self.message_bytes, 1..=limits::CLIENT_VALUE_BYTES)?;
@@ -216,6 +220,10 @@ impl Settings {
 
     pub(crate) fn seat_kept_for(&self) -> Duration {
         self.seat_hold.unwrap_or(Duration::from_secs(if self.is_event_mode() { 600 } else { 30 }))
+    }
+
+    pub(crate) fn state_share(&self) -> usize {
+        self.client_state_bytes_each.unwrap_or(self.client_state_bytes / 2)
     }
 
     /// The caps on client-made entities, for a kind of that name.

@@ -400,13 +400,20 @@ impl Harness {
                     );
                 }
                 Report::Ended(why) => {
+                    if let Refusal::RoomFailed(cause) = &why {
+                        self.faults.push(Fault {
+                            kind: "failed_rooms",
+                            source: self.game.name.clone(),
+                            message: cause.clone(),
+                        });
+                    }
                     self.rooms.remove(&room);
                     let entry = self.directory.remove(room);
                     outbox.items.extend(
                         entry
                             .iter()
                             .flat_map(|entry| entry.links())
-                            .map(|link| (link, Item::Close(why.clone()))),
+                            .map(|link| (link, Item::Close(why.for_players()))),
                     );
                 }
             }

@@ -130,7 +130,7 @@ impl Actor {
             3 => client.release(id),
             4 => client.give(id, SeatId(dice.random_range(0..5))),
             5 => client.despawn(id).unwrap(),
-            6..=10 => client.write(id, &note).unwrap(),
+            6..=10 => assert!(matches!(client.write(id, &note), Ok(()) | Err(Refusal::NotOwner))),
             _ => {}
         }
     }

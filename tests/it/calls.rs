@@ -124,3 +124,24 @@ fn a_call_needs_its_declaration_and_one_system_that_answers() {
         Err(Refusal::Undeclared("call_to_room::<Poll>".into()))
     );
 }
+
+#[test]
+fn a_call_sees_the_write_before_it_and_its_reply_and_state_outrun_the_close() {
+    let finish = |In(call): In<Called<Add>>, dials: Query<&Dial>, mut commands: Commands| {
+        commands.insert_resource(Round(9));
+        commands.close_room("won");
+        Ok(dials.get(call.player).unwrap().0 as u32)
+    };
+    let (mut harness, [ada]) =
+        start(&game_of(calls, move |app| _ = app.answer(finish)), [link(100, 0.0)]);
+    harness.dress(ada, Dial(0.0));
+    let id = harness.client(ada).player().unwrap().id();
+    harness.client_mut(ada).write(id, &Dial(4.0)).unwrap();
+    harness.client_mut(ada).call(&Add(0)).unwrap();
+    harness.run(seconds(1));
+    assert_eq!(
+        (answers(&mut harness, ada), harness.client(ada).resource()),
+        (vec![Ok(4)], Some(Round(9)))
+    );
+    assert_eq!(harness.rooms(), [""; 0]);
+}

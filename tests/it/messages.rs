@@ -118,6 +118,7 @@ fn each_kind_has_its_own_size_rate_and_direction() {
 fn a_client_at_its_full_rate_that_stalls_for_ten_seconds_loses_and_doubles_nothing() {
     let (mut harness, [ada, bob]) = start(&talking(), [link(150, 0.1); 2]);
     let id = harness.client(ada).player().unwrap().id();
+    harness.dress(ada, Dial(0.0));
     for tick in 0..600 {
         harness.set_link(ada, if (100..300).contains(&tick) { cut() } else { link(150, 0.1) });
         [ada, bob]
@@ -159,4 +160,17 @@ fn a_last_message_arrives_before_the_room_closes() {
     harness.world(ada).commands().close_room("over");
     harness.run(seconds(2));
     assert_eq!(heard(&mut harness, ada), [1]);
+}
+
+#[test]
+fn a_dropped_player_gets_what_names_or_concerns_an_entity_whole_on_resuming() {
+    let (mut harness, [ada]) = start(&talking(), [perfect()]);
+    let (_, id) = harness.spawn(ada, ());
+    harness.set_link(ada, cut());
+    harness.run(seconds(6));
+    harness.world(ada).commands().send(To::Seeing(id), Target(id));
+    harness.tick();
+    harness.set_link(ada, perfect());
+    harness.run(seconds(2));
+    assert_eq!(harness.events(ada).iter().find_map(ClientEvent::message), Some((Target(id), None)));
 }

@@ -136,9 +136,7 @@ fn a_panicking_room_and_a_stuck_one_leave_the_others_ticking() {
     // With one worker, the calm room goes on only if the stuck worker is replaced.
     let served = serve(game, |config| (config.workers, config.stuck_after) = (1, seconds(1)));
     let mut calm = served.connect("calm");
-    for (room, why) in
-        [("panics", Refusal::RoomFailed("on purpose".into())), ("sticks", Refusal::RoomStuck)]
-    {
+    for (room, why) in [("panics", "room_failed"), ("sticks", "room_stuck")] {
         let mut victim = served.connect(room);
         victim.set_input(&Push(1.0)).unwrap();
         wait_until(|| {
@@ -146,7 +144,9 @@ fn a_panicking_room_and_a_stuck_one_leave_the_others_ticking() {
             victim.update();
             is_ended(&victim)
         });
-        assert_eq!(*victim.status(), Status::Ended(why));
+        assert!(
+            matches!(victim.status(), Status::Ended(told) if told.name() == why && !told.to_string().contains("on purpose"))
+        );
         let frames = calm.traffic().frames;
         play_until(&mut calm, |client| client.traffic().frames > frames + 5);
     }

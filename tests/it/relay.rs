@@ -114,7 +114,7 @@ fn bots_play_the_samples_relay() {
 fn a_wrong_relay_names_its_line_and_mend() {
     let folder = tempdir().unwrap();
     for (line, word) in [
-        ("transfer = { closer = { by = 1 } }", "bodies"),
+        ("transfer = \"closer\"", "`ask`"),
         ("then = \"vanish\"", "`remove`"),
         ("record_bytes = 0", "from 1"),
         ("holds = \"1s\"", "`hold`"),

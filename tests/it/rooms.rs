@@ -104,8 +104,8 @@ fn a_panic_ends_that_room_alone_and_says_why() {
     harness.world(ada).insert_resource(Round(1));
     harness.run(seconds(1));
     assert_eq!(
-        *harness.client(ada).status(),
-        Status::Ended(Refusal::RoomFailed("the roof fell in".into()))
+        (harness.refusals(ada), &*harness.faults()[0].message),
+        (vec!["room_failed"], "the roof fell in")
     );
     assert_eq!(harness.client(bob).traffic().frames - before, 20);
     assert!(harness.try_join(|join| join.room("a")).is_ok(), "the name is free again");

@@ -75,7 +75,7 @@ fn only_creatable_kinds_are_spawned_and_only_ones_own_despawned() {
     harness.run(ms(200));
     assert_eq!(
         (harness.refusals(ada), harness.refusals(bob), notes(&harness, bob)),
-        (vec!["not_allowed"; 3], vec!["not_owner"], 2)
+        (vec!["not_allowed", "not_allowed", "no_component"], vec!["not_owner"], 2)
     );
     harness.client_mut(ada).despawn(id).unwrap();
     harness.run(ms(200));
@@ -106,8 +106,12 @@ fn the_default_caps_hold_for_a_kind_and_for_a_player_even_after_a_rejoin() {
 
 #[test]
 fn at_the_state_cap_nothing_grows_and_shrinking_and_removing_free_it() {
-    let (mut harness, [ada]) =
-        start(&game().settings(|settings| settings.client_state_bytes = 202), [perfect()]);
+    let (mut harness, [ada]) = start(
+        &game().settings(|settings| {
+            (settings.client_state_bytes, settings.client_state_bytes_each) = (202, Some(202))
+        }),
+        [perfect()],
+    );
     let [first, second] =
         [100, 100].map(|length| harness.client_mut(ada).spawn(&note(length)).unwrap());
     let write = |harness: &mut Harness, length| {
@@ -180,4 +184,62 @@ fn a_pose_is_written_only_where_the_owner_simulates_and_is_held_to_its_speed() {
     harness.run(seconds(1));
     // A second's worth saved up, and two seconds of writing.
     assert_eq!(ids.map(|id| x_of(&harness, ada, id).round()), [0.0, 0.0, 100.0, 6.0]);
+}
+
+#[test]
+fn a_write_adds_no_component_to_what_the_room_made() {
+    let (mut harness, [ada]) = start(&game(), [perfect()]);
+    let body = harness.client(ada).body().unwrap().id();
+    harness.client_mut(ada).write(body, &Dial(1.0)).unwrap();
+    harness.run(ms(200));
+    assert_eq!(
+        (harness.refusals(ada), harness.shown::<Dial>(ada, body)),
+        (vec!["no_component"], None)
+    );
+}
+
+#[test]
+fn one_player_has_half_of_the_state_and_may_shrink_the_rooms_own_value_past_it() {
+    let (mut harness, [ada, bob]) =
+        start(&game().settings(|settings| settings.client_state_bytes = 202), [perfect(); 2]);
+    let player = harness.player(ada);
+    let (_, given) = harness.spawn(ada, (Owner(player), note(50)));
+    for (client, length) in [(ada, 100), (ada, 1), (bob, 100)] {
+        harness.client_mut(client).spawn(&note(length)).unwrap();
+        harness.run(ms(200));
+    }
+    harness.client_mut(ada).write(given, &note(10)).unwrap();
+    harness.run(ms(200));
+    assert_eq!(
+        (harness.refusals(ada), notes(&harness, bob), harness.shown(bob, given)),
+        (vec!["own_state_full"], 3, Some(note(10)))
+    );
+}
+
+#[test]
+fn a_write_does_not_overtake_a_spawn_that_waits_behind_a_despawn() {
+    let (mut harness, [ada]) = start(&game(), [link(100, 0.0)]);
+    let (_, old) = harness.spawn(ada, (note(1), Transfer::Free));
+    harness.run(ms(200));
+    let client = harness.client_mut(ada);
+    client.claim(old);
+    client.despawn(old).unwrap();
+    let new = client.spawn(&note(1)).unwrap();
+    client.write(new, &note(2)).unwrap();
+    harness.run(seconds(1));
+    assert_eq!(
+        (harness.refusals(ada), harness.shown(ada, new), notes(&harness, ada)),
+        (vec![], Some(note(2)), 1)
+    );
+    assert!(harness.client(ada).is_caught_up());
+}
+
+#[test]
+fn what_is_sent_with_a_leave_lands_and_the_player_can_rejoin_at_once() {
+    let (mut harness, [ada, bob]) = start(&game(), [perfect(); 2]);
+    let id = harness.client_mut(ada).spawn(&note(1)).unwrap();
+    harness.client_mut(ada).leave();
+    let again = harness.join().identity(harness.client(ada).identity().unwrap());
+    let again = harness.add(again, link(100, 0.0));
+    assert_eq!((harness.settle(again), harness.shown(bob, id)), (Ok(()), Some(note(1))));
 }

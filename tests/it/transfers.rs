@@ -112,7 +112,13 @@ fn an_ask_times_out_after_five_seconds_and_a_late_yes_gives_nothing() {
 
 #[test]
 fn an_ask_is_answered_at_once_when_its_ground_goes() {
-    let ends: [(fn(&mut Harness, [ClientId; 3], Entity), &[&str]); 4] = [
+    let ends: [(fn(&mut Harness, [ClientId; 3], Entity), &[&str]); 5] = [
+        (
+            |harness, [ada, ..], entity| {
+                _ = harness.world(ada).entity_mut(entity).insert(Transfer::Never)
+            },
+            &["not_allowed"],
+        ),
         (|harness, [ada, ..], _| harness.client_mut(ada).leave(), &["gone"]),
         (|harness, [ada, ..], entity| _ = harness.world(ada).despawn(entity), &["gone"]),
         (
@@ -169,6 +175,7 @@ fn claims_in_one_tick_favour_no_seat_and_a_seed_repeats_them() {
 fn a_player_owns_and_writes_their_own_entity_and_cannot_part_with_it() {
     let (mut harness, [ada, bob]) = start(&game(), [perfect(); 2]);
     let id = harness.client(ada).player().unwrap().id();
+    harness.dress(ada, Dial(0.0));
     harness.client_mut(ada).write(id, &Dial(1.0)).unwrap();
     harness.client_mut(ada).release(id);
     harness.client_mut(bob).write(id, &Dial(2.0)).unwrap();

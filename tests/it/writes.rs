@@ -2,7 +2,8 @@ use crate::common::*;
 
 fn owned_by(harness: &mut Harness, client: ClientId) -> (Entity, NetId) {
     let player = harness.player(client);
-    let thing = harness.spawn(client, (Dial(0.0), Number(0), Transfer::Free, Owner(player)));
+    let thing = harness
+        .spawn(client, (Dial(0.0), Number(0), Target(NetId::NONE), Transfer::Free, Owner(player)));
     harness.run(seconds(1));
     thing
 }
@@ -147,7 +148,10 @@ fn an_entitys_write_lands_whole_or_not_at_all_and_may_not_name_the_unseen() {
     harness.client_mut(ada).write(id, &Target(hidden)).unwrap();
     harness.run(ms(200));
     assert_eq!(harness.events(ada), [ClientEvent::WriteRefused { id, refusal: Refusal::Gone }]);
-    assert_eq!((stored(&mut harness, ada, entity), harness.shown::<Target>(ada, id)), (0.0, None));
+    assert_eq!(
+        (stored(&mut harness, ada, entity), harness.shown(ada, id)),
+        (0.0, Some(Target(NetId::NONE)))
+    );
 }
 
 #[test]

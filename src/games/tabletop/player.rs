@@ -24,7 +24,10 @@ pub(super) fn play(bot: &mut Bot) {
         }
     }
     let rate = bot.tick_rate();
-    if bot.rng().random_ratio(3.min(rate), rate) && act(bot).is_err() {
+    // It may pick a piece that it has just let go.
+    if bot.rng().random_ratio(3.min(rate), rate)
+        && act(bot).is_err_and(|why| why != Refusal::NotOwner)
+    {
         bot.count("unsent", 1);
     }
 }

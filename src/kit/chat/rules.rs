@@ -8,7 +8,8 @@ use crate::{prelude::*, protocol::clean_text};
 /// One player ignores at most this many; then the oldest is heard again.
 const MOST_IGNORED: usize = 256;
 
-/// The players who may not speak in this room. Leaving and joining again does not lift it.
+/// The players who may not speak in this room. It holds across a rejoin with the same
+/// identity; a new guest is another player.
 #[derive(Resource, Clone, Debug, Default)]
 pub struct Mutes(pub HashSet<PlayerId>);
 

@@ -26,10 +26,10 @@ pub struct Relay {
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Collection {
     pub made_by: Maker,
-    pub transfer: Transfer,
+    transfer: Policy,
     #[serde(with = "humantime_serde")]
     pub hold: Duration,
-    pub then: AfterHold,
+    then: Option<End>,
     pub private: bool,
     pub records: Option<u32>,
     pub records_each: Option<u32>,
@@ -49,35 +49,75 @@ pub(super) enum Maker {
     Join,
 }
 
+/// The transfer policies that need neither bodies nor code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Policy {
+    #[default]
+    IfClaimable,
+    Never,
+    Free,
+    Ask,
+}
+
+/// The same for the end of a hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum End {
+    Release,
+    Remove,
+    Random,
+}
+
 impl Collection {
+    pub fn transfer(&self) -> Transfer {
+        match self.transfer {
+            _ if self.made_by == Maker::Join => Transfer::Never,
+            Policy::IfClaimable => Transfer::IfClaimable,
+            Policy::Never => Transfer::Never,
+            Policy::Free => Transfer::Free,
+            Policy::Ask => Transfer::Ask,
+        }
+    }
+
+    /// Whether a record that the server took would be beyond every client, and count for ever.
+    fn strands(&self) -> bool {
+        self.private || self.transfer() == Transfer::Never
+    }
+
+    pub fn hold(&self) -> Hold {
+        let then = match self.then {
+            Some(End::Random) => AfterHold::Random,
+            Some(End::Remove) => AfterHold::Remove,
+            None if self.strands() => AfterHold::Remove,
+            Some(End::Release) | None => AfterHold::Release,
+        };
+        Hold { time: self.hold, then }
+    }
+
     pub fn max_bytes(&self) -> usize {
         self.record_bytes.unwrap_or(4 << 10)
     }
 
-    fn check(&self) -> Result<(), KeyFault> {
+    fn check(&self, is_hosted: bool) -> Result<(), KeyFault> {
         in_range("hold", self.hold, Duration::ZERO..=Duration::from_secs(30 * 86_400))?;
         in_range("records", self.records.unwrap_or(0), 0..=1_000_000)?;
         in_range(
             "records_each",
             self.records_each.unwrap_or(0),
-            0..=self.records.unwrap_or(1_000_000),
+            0..=self.records.unwrap_or(Settings::default().client_entities),
         )?;
         in_range("record_bytes", self.max_bytes(), 1..=limits::CLIENT_VALUE_BYTES - (1 << 10))?;
         let is_personal = self.made_by == Maker::Join;
-        let is_kept = self.hold != Duration::ZERO || self.then != AfterHold::default();
+        let is_kept = self.hold != Duration::ZERO || self.then.is_some();
         let faults = [
             (
-                matches!(self.transfer, Transfer::Closer { .. } | Transfer::Judged),
-                "transfer",
-                "needs bodies or code, which a relay lacks; use \"if_claimable\", \"never\", \"free\" or \"ask\"",
+                self.private && self.made_by == Maker::Room && !is_hosted,
+                "private",
+                "cannot go with `made_by = \"room\"`, since no player would see those records",
             ),
             (
-                self.then == AfterHold::Nearest,
-                "then",
-                "needs bodies, which a relay lacks; use \"release\", \"remove\" or \"random\"",
-            ),
-            (
-                is_personal && !matches!(self.transfer, Transfer::IfClaimable | Transfer::Never),
+                is_personal && !matches!(self.transfer, Policy::IfClaimable | Policy::Never),
                 "transfer",
                 "cannot go with `made_by = \"join\"`, whose records never change hands",
             ),
@@ -109,7 +149,7 @@ impl Relay {
     pub(crate) fn game(self, name: &str, is_hosted: bool) -> Result<Game, KeyFault> {
         for (name, collection) in &self.collections {
             in_range("name length", name.chars().count(), 1..=limits::NAME_CHARS)
-                .and_then(|()| collection.check())
+                .and_then(|()| collection.check(is_hosted))
                 .map_err(|fault| fault.within(name).within("collections"))?;
         }
         in_range("max_chars", self.chat.max_chars, 1..=chat::LONGEST_LINE)

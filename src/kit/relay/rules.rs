@@ -72,17 +72,8 @@ fn equip_record(
         return;
     };
     let mut entity = commands.entity(added.entity);
-    match collection.made_by {
-        Maker::Join => {
-            entity.insert((Transfer::Never, Hold { time: Duration::ZERO, then: AfterHold::Remove }))
-        }
-        Maker::Clients | Maker::Room => entity.insert((
-            collection.transfer,
-            Claimable,
-            Hold { time: collection.hold, then: collection.then },
-        )),
-    };
     entity
+        .insert((collection.transfer(), Claimable, collection.hold()))
         .insert_if(Undeletable, || collection.made_by != Maker::Clients)
         .insert_if(SeenBy::Owner, || collection.private);
 }

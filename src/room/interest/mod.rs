@@ -75,6 +75,15 @@ impl Delivery {
         self.state().records.slot_of_id(id).is_some()
     }
 
+    /// Of a value as it was last sent.
+    pub fn size(&self, id: NetId, kind: Kind) -> usize {
+        let records = &self.state().records;
+        records
+            .slot_of_id(id)
+            .and_then(|slot| records[slot].value(kind)?.bytes.as_ref())
+            .map_or(0, |bytes| bytes.len())
+    }
+
     /// Each entity that had a value change in the last round, with the size of every value now.
     pub fn sizes(&self) -> impl Iterator<Item = (Entity, impl Fn(Kind) -> Option<usize>)> {
         let records = &self.state().records;
@@ -177,7 +186,11 @@ fn send_frames(
     mut seats: ResMut<Seats>,
     info: Res<RoomInfo>,
     mut outbox: ResMut<Outbox>,
+    mut commands: Commands,
 ) {
+    if let Some(why) = seats.closing.take_if(|_| delivery.is_current(info.tick)) {
+        commands.queue(|world: &mut World| super::seats::close(world, why));
+    }
     let has_letters =
         delivery.is_current(info.tick) && post::deliver_all(&mut seats, &delivery, &mut outbox);
     let frames = &mut delivery.state_mut().bench.frames;

@@ -4,11 +4,11 @@ use std::{collections::BTreeMap, time::Duration};
 
 use bevy_ecs::prelude::*;
 
-use super::{Tenure, hand_over, owner_of, requests};
+use super::{Tenure, Transfer, hand_over, owner_of, requests};
 use crate::{
     protocol::{NetId, NetIds, Refusal, limits, message::ToClient},
     room::{
-        RoomInfo,
+        BodyOf, RoomInfo,
         post::{self, Asker, Question},
         seats::Seats,
     },
@@ -30,6 +30,12 @@ struct Asks(BTreeMap<NetId, Ask>);
 fn tenure(world: &World, id: NetId) -> Option<(Entity, Option<u64>)> {
     let entity = world.entity(world.resource::<NetIds>().entity(id)?);
     Some((owner_of(entity)?, entity.get::<Tenure>().map(|tenure| tenure.since)))
+}
+
+fn may_be_asked_for(world: &World, id: NetId) -> bool {
+    let entity = world.resource::<NetIds>().entity(id).map(|entity| world.entity(entity));
+    entity
+        .is_some_and(|entity| entity.get() == Some(&Transfer::Ask) && !entity.contains::<BodyOf>())
 }
 
 pub(super) fn begin(
@@ -60,6 +66,8 @@ impl Ask {
             Some(Ok(()))
         } else if tenure != Some((self.owner, self.since)) || !seats.is_linked(self.question.to) {
             Some(Err(Refusal::Gone))
+        } else if !may_be_asked_for(world, id) {
+            Some(Err(Refusal::NotAllowed))
         } else {
             (world.resource::<RoomInfo>().now >= self.deadline).then_some(Err(Refusal::Timeout))
         }

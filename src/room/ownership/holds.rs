@@ -2,7 +2,8 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use bevy_ecs::prelude::*;
+use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
+use bevy_platform::collections::HashMap;
 use rand::seq::IteratorRandom;
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +41,7 @@ pub enum AfterHold {
 /// On an entity during its [`Hold`]. It has no `Owner`, and no client can claim it. A system ends the
 /// hold by inserting an `Owner` or removing this.
 #[derive(Component, Clone, Debug)]
+#[component(on_remove = forget_hold)]
 pub struct Held {
     player: PlayerId,
     until: Duration,
@@ -52,9 +54,21 @@ impl Held {
     }
 }
 
-/// When each hold ends. One that has ended early stays until then.
+/// Every entity with [`Held`], by when its hold ends and by whom it is for.
 #[derive(Resource, Default)]
-struct Deadlines(BTreeSet<(Duration, Entity)>);
+struct Deadlines(BTreeSet<(Duration, Entity)>, HashMap<PlayerId, BTreeSet<Entity>>);
+
+fn forget_hold(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    let Some((Held { player, until }, mut deadlines)) =
+        world.get::<Held>(entity).cloned().zip(world.get_resource_mut::<Deadlines>())
+    else {
+        return;
+    };
+    deadlines.0.remove(&(until, entity));
+    if deadlines.1.get_mut(&player).is_some_and(|held| held.remove(&entity) && held.is_empty()) {
+        deadlines.1.remove(&player);
+    }
+}
 
 pub(super) fn hold_for_leaver(
     despawned: On<Despawn, Player>,
@@ -70,7 +84,9 @@ pub(super) fn hold_for_leaver(
             if let Some(hold) = target.get::<Hold>().filter(|_| !target.contains::<BodyOf>()) {
                 let until = now.saturating_add(hold.time);
                 target.insert(Held { player: player.clone(), until });
-                world.get_resource_or_init::<Deadlines>().0.insert((until, entity));
+                let mut deadlines = world.get_resource_or_init::<Deadlines>();
+                deadlines.0.insert((until, entity));
+                deadlines.1.entry(player.clone()).or_default().insert(entity);
             }
         }
     });
@@ -83,7 +99,7 @@ pub(in crate::room) fn give_back(world: &mut World, player: Entity, id: &PlayerI
     else {
         return;
     };
-    for (_, entity) in deadlines.0.clone() {
+    for entity in deadlines.1.get(id).cloned().unwrap_or_default() {
         if world.get::<Held>(entity).is_some_and(|held| held.player == *id && held.until > now)
             && world.get_entity(player).is_ok()
         {

@@ -37,7 +37,6 @@ pub struct Owns(EntityHashSet);
 /// When a client's claim is granted. Put it on an entity, or on a whole kind with Bevy's
 /// `#[require(Transfer::Ask)]`. A body never changes hands.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
 #[non_exhaustive]
 pub enum Transfer {
     /// If the server owns it and has marked it [`Claimable`].

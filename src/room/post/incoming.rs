@@ -64,21 +64,23 @@ fn admit(
     blueprint: &Blueprint,
     sender: Sender,
     topic: Option<Topic>,
+    is_reliable: bool,
 ) -> Result<(), Refusal> {
     let now = world.resource::<RoomInfo>().now.as_secs_f64();
     let seat =
         world.resource_mut::<Seats>().into_inner().of_sender(sender).ok_or(Refusal::LinkDropped)?;
-    seat.post.buckets.resize_with(blueprint.caps.len(), Default::default);
-    let has_token =
-        blueprint.caps.get(lane(topic)).zip(seat.post.buckets.get_mut(lane(topic))).is_some_and(
-            |(cap, bucket)| {
-                bucket.take(
-                    Rate { burst: cap.rate.burst + cap.rate.refill * SLACK_SECONDS, ..cap.rate },
-                    now,
-                    1.0,
-                )
-            },
-        );
+    seat.post.buckets.resize_with(2 * blueprint.caps.len(), Default::default);
+    let has_token = blueprint
+        .caps
+        .get(lane(topic))
+        .zip(seat.post.buckets.get_mut(2 * lane(topic) + usize::from(!is_reliable)))
+        .is_some_and(|(cap, bucket)| {
+            bucket.take(
+                Rate { burst: cap.rate.burst + cap.rate.refill * SLACK_SECONDS, ..cap.rate },
+                now,
+                1.0,
+            )
+        });
     if !has_token {
         return Err(blueprint.registry.too_fast(topic));
     }
@@ -100,7 +102,7 @@ pub(in crate::room) fn take_request(
     let Some(seat) = seat.filter(|seat| number > seat.post.handled) else { return };
     seat.post.handled = number;
 
-    let result = match (admit(world, blueprint, sender, request.topic()), request) {
+    let result = match (admit(world, blueprint, sender, request.topic(), true), request) {
         (Err(refusal), _) => Err(refusal),
         (Ok(()), Request::Transfer(id, handover)) => {
             return world.resource_mut::<Inbox>().transfers.push((asker, id, handover));
@@ -122,7 +124,7 @@ pub(in crate::room) fn take_loose(
     sender: Sender,
     sending: Sending,
 ) {
-    if admit(world, blueprint, sender, Some(sending.topic))
+    if admit(world, blueprint, sender, Some(sending.topic), false)
         .and_then(|()| pass_on(world, blueprint, sender, sending, false))
         .is_err()
     {

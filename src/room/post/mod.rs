@@ -14,7 +14,7 @@ use self::postbox::Letter;
 pub(super) use self::{
     calls::{Question, ask, call, fail_overdue, next_due, take_reply},
     incoming::{Asker, check_value, check_voice, take_loose, take_request},
-    postbox::{Postbox, deliver, deliver_all},
+    postbox::{Postbox, deliver, deliver_all, list},
 };
 use super::{
     Counters, Fault, RoomInfo, faults, interest,

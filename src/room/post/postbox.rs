@@ -45,6 +45,14 @@ impl Letter {
         Self { item: wrap(&message, is_reliable), message, references, about }
     }
 
+    /// Zero for one that is not kept.
+    fn kept_bytes(&self) -> usize {
+        match &self.item {
+            Item::Reliable(bytes) if self.message.is_kept() => bytes.len() + KEEPING_BYTES,
+            _ => 0,
+        }
+    }
+
     fn item_for(&self, sees: &impl Fn(NetId) -> bool) -> Item {
         if self.references.is_empty() {
             return self.item.clone();
@@ -61,15 +69,18 @@ impl Letter {
 
 #[derive(Default)]
 pub(in crate::room) struct Postbox {
-    /// Each with whether the seat saw what it is about, when it was sent.
-    waiting: Vec<(Arc<Letter>, bool)>,
+    /// Each with whether the seat saw what it is about, when it was sent. While the seat has no link they
+    /// stay here, since only a view can say what they may name.
+    waiting: VecDeque<(Arc<Letter>, bool)>,
+    waiting_bytes: usize,
+    is_listed: bool,
     kept: VecDeque<Bytes>,
     kept_bytes: usize,
     pub kept_before: u64,
     /// The number of the last request taken from the seat, and of the last question put to it.
     pub handled: u64,
     pub(super) asked: u64,
-    /// By lane. They outlast a link, so that reconnecting refills nothing.
+    /// Two for each lane: reliable, then not. They outlast a link, so that reconnecting refills nothing.
     pub(super) buckets: Vec<Bucket>,
 }
 
@@ -88,8 +99,24 @@ impl Postbox {
 
     /// What a new link must carry first. Questions to the old one have lapsed.
     pub fn resume(&mut self) -> impl Iterator<Item = Item> {
-        self.waiting.retain(|(letter, _)| letter.message.is_kept());
+        self.drop_lapsed();
         self.kept.iter().cloned().map(Item::Reliable)
+    }
+
+    fn drop_lapsed(&mut self) {
+        self.waiting.retain(|(letter, _)| letter.kept_bytes() > 0);
+    }
+
+    /// Bounds what a seat without a link holds.
+    fn trim(&mut self) {
+        while self.kept_bytes + self.waiting_bytes > limits::KEPT_BYTES {
+            if self.drop_oldest() {
+                continue;
+            }
+            let Some((letter, _)) = self.waiting.pop_front() else { break };
+            self.waiting_bytes -= letter.kept_bytes();
+            self.kept_before += u64::from(letter.about.is_none() && letter.kept_bytes() > 0);
+        }
     }
 
     fn keep(&mut self, bytes: Bytes) {
@@ -101,8 +128,20 @@ impl Postbox {
 
 pub(super) fn put(seats: &mut Seats, id: SeatId, letter: Arc<Letter>, saw: bool) {
     let Some(seat) = seats.get_mut(id) else { return };
-    seat.post.waiting.push((letter, saw));
-    if seat.post.waiting.len() == 1 {
+    if seat.connection.is_some() || letter.kept_bytes() > 0 {
+        seat.post.waiting_bytes += letter.kept_bytes();
+        seat.post.waiting.push_back((letter, saw));
+    }
+    if seat.connection.is_none() {
+        seat.post.trim();
+    }
+    list(seats, id);
+}
+
+/// Has the next round deliver what waits for the seat, if it has a link.
+pub(in crate::room) fn list(seats: &mut Seats, id: SeatId) {
+    let seat = seats.get_mut(id).filter(|seat| seat.connection.is_some());
+    if seat.is_some_and(|seat| !std::mem::replace(&mut seat.post.is_listed, true)) {
         seats.with_post.push(id);
     }
 }
@@ -121,15 +160,17 @@ pub(in crate::room) fn deliver_all(
 }
 
 pub(in crate::room) fn deliver(seat: &mut Seat, delivery: &Delivery, outbox: &mut Outbox) {
-    let connection = seat.connection.as_ref();
-    let sees = |id| connection.is_some_and(|connection| delivery.shows(&connection.viewer, id));
-    for (letter, saw) in std::mem::take(&mut seat.post.waiting) {
+    seat.post.is_listed = false;
+    let Some(connection) = &seat.connection else { return };
+    let sees = |id| delivery.shows(&connection.viewer, id);
+    seat.post.waiting_bytes = 0;
+    while let Some((letter, saw)) = seat.post.waiting.pop_front() {
         if letter.about.is_none_or(|id| sees(id) || (saw && !delivery.has(id))) {
             let item = letter.item_for(&sees);
             if let (Item::Reliable(bytes), true) = (&item, letter.message.is_kept()) {
                 seat.post.keep(bytes.clone());
             }
-            outbox.items.extend(connection.map(|connection| (connection.link, item)));
+            outbox.items.push((connection.link, item));
         }
     }
 }

@@ -1,13 +1,15 @@
 //! How many entities clients have made and how many bytes they have written, kept as it changes.
 
+use std::hash::BuildHasher;
+
 use bevy_app::App;
 use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
-use bevy_platform::collections::HashMap;
+use bevy_platform::{collections::HashMap, hash::FixedState};
 use smallvec::SmallVec;
 
 use super::Vetted;
 use crate::{
-    protocol::{PlayerId, Refusal, registry::Kind},
+    protocol::{NetId, PlayerId, Refusal, registry::Kind},
     room::{RoomInfo, Stage, hooks, interest::Delivery, stage},
 };
 
@@ -25,9 +27,32 @@ pub struct Quota {
 /// A kind of entity, in the whole room or from one player.
 type Tally = (Kind, String, Option<PlayerId>);
 
+/// A hash of the [`PlayerId`] that last wrote a value.
+type Payer = u64;
+
+#[derive(Clone, Copy)]
+struct Booking {
+    kind: Kind,
+    size: usize,
+    payer: Option<Payer>,
+}
+
+impl Ledger {
+    fn add(&mut self, payer: Option<Payer>, size: isize) {
+        self.bytes = self.bytes.saturating_add_signed(size);
+        let Some(payer) = payer else { return };
+        let paid = self.bytes_by_payer.entry(payer).or_default();
+        *paid = paid.saturating_add_signed(size);
+        if *paid == 0 {
+            self.bytes_by_payer.remove(&payer);
+        }
+    }
+}
+
 #[derive(Resource, Default)]
 struct Ledger {
     bytes: usize,
+    bytes_by_payer: HashMap<Payer, usize>,
     counts: HashMap<Tally, u32>,
 }
 
@@ -35,7 +60,7 @@ struct Ledger {
 #[derive(Component, Default)]
 #[component(on_remove = close_account)]
 struct Account {
-    sizes: SmallVec<[(Kind, usize); 2]>,
+    bookings: SmallVec<[Booking; 2]>,
     tallies: Vec<Tally>,
 }
 
@@ -51,7 +76,7 @@ fn close_account(mut world: DeferredWorld, HookContext { entity, .. }: HookConte
         return;
     };
     let mut ledger = world.resource_mut::<Ledger>();
-    ledger.bytes -= account.sizes.iter().map(|(_, size)| size).sum::<usize>();
+    account.bookings.iter().for_each(|booking| ledger.add(booking.payer, -(booking.size as isize)));
     for tally in account.tallies {
         ledger
             .counts
@@ -96,26 +121,59 @@ pub(super) fn count_in(
     Ok(())
 }
 
-/// Books the values in place of the entity's old ones, unless that grows the total past its cap.
-pub(super) fn charge(world: &mut World, entity: Entity, values: &[Vetted]) -> Result<(), Refusal> {
+pub(super) fn is_client_made(world: &World, entity: Entity) -> bool {
+    world.get::<Account>(entity).is_some_and(|account| !account.tallies.is_empty())
+}
+
+/// Books the values in place of the entity's old ones. Past the room's cap or the payer's share, only a
+/// write that grows nothing passes.
+pub(super) fn charge(
+    world: &mut World,
+    entity: Entity,
+    payer: Option<Entity>,
+    values: &[Vetted],
+) -> Result<(), Refusal> {
     if values.is_empty() {
         return Ok(());
     }
-    let is_replaced = |kind: &Kind| values.iter().any(|value| value.kind == *kind);
-    let booked = world.get::<Account>(entity).into_iter().flat_map(|account| &account.sizes);
-    let old: usize = booked.filter(|(kind, _)| is_replaced(kind)).map(|(_, size)| size).sum();
+    let payer = payer
+        .and_then(|player| world.get::<PlayerId>(player))
+        .map(|id| FixedState::default().hash_one(id));
+    let is_replaced = |booking: &Booking| values.iter().any(|value| value.kind == booking.kind);
+    let old: SmallVec<[Booking; 2]> = world
+        .get::<Account>(entity)
+        .into_iter()
+        .flat_map(|account| account.bookings.iter().copied())
+        .filter(is_replaced)
+        .collect();
+    let freed = |is_own: bool| {
+        old.iter()
+            .filter(|booking| !is_own || booking.payer == payer)
+            .map(|booking| booking.size)
+            .sum::<usize>()
+    };
     let new: usize = values.iter().map(|value| value.bytes.len()).sum();
-
-    let most = world.resource::<RoomInfo>().settings().client_state_bytes;
-    let mut ledger = world.resource_mut::<Ledger>();
-    if new > old && ledger.bytes + new - old > most {
-        return Err(Refusal::StateFull);
+    let (settings, ledger) = (world.resource::<RoomInfo>().settings(), world.resource::<Ledger>());
+    let paid =
+        payer.map(|payer| ledger.bytes_by_payer.get(&payer).unwrap_or(&0) + new - freed(true));
+    let is_room_full = ledger.bytes + new - freed(false) > settings.client_state_bytes;
+    if is_room_full || paid > Some(settings.state_share()) {
+        let (id, delivery) =
+            (world.get::<NetId>(entity).copied().unwrap_or_default(), world.resource::<Delivery>());
+        let stored: usize = values.iter().map(|value| delivery.size(id, value.kind)).sum();
+        let refusal = if is_room_full { Refusal::StateFull } else { Refusal::OwnStateFull };
+        // What it frees is found in `follow_the_server`.
+        return (new <= stored.max(freed(false))).then_some(()).ok_or(refusal);
     }
-    ledger.bytes = ledger.bytes + new - old;
+    let new =
+        values.iter().map(|value| Booking { kind: value.kind, size: value.bytes.len(), payer });
+    let mut ledger = world.resource_mut::<Ledger>();
+    new.clone().for_each(|booking| ledger.add(payer, booking.size as isize));
+    old.iter().for_each(|booking| ledger.add(booking.payer, -(booking.size as isize)));
     let mut entity = world.entity_mut(entity);
     let mut account = entity.entry::<Account>().or_default().into_mut();
-    account.sizes.retain(|(kind, _)| !is_replaced(kind));
-    account.sizes.extend(values.iter().map(|value| (value.kind, value.bytes.len())));
+    account.bookings.retain(|booking| !is_replaced(booking));
+    account.bookings.extend(new);
     Ok(())
 }
 
@@ -131,9 +189,12 @@ fn follow_the_server(
     }
     for (entity, size_now) in delivery.sizes() {
         let Ok(mut account) = accounts.get_mut(entity) else { continue };
-        for (kind, size) in &mut account.sizes {
+        for Booking { kind, size, payer } in &mut account.bookings {
             let freed = size_now(*kind).map_or(0, |now| size.saturating_sub(now));
-            (*size, ledger.bytes) = (*size - freed, ledger.bytes - freed);
+            if freed > 0 {
+                *size -= freed;
+                ledger.add(*payer, -(freed as isize));
+            }
         }
     }
 }

@@ -15,9 +15,9 @@ use super::{
     hooks::{self, Occasion, Point},
     interest,
     mail::Outbox,
-    ownership::{Tenure, find_known, owner_of},
+    ownership::{Tenure, find_known, is_host, owner_of},
     post,
-    receive::Inbox,
+    receive::{self, Inbox},
     seats::{Seats, Sender},
     stage,
 };
@@ -34,7 +34,10 @@ use crate::protocol::{
 pub struct Undeletable;
 
 pub(super) fn plugin(app: &mut App) {
-    stage::open_with(app, Stage::Writes, apply_writes);
+    stage::open_with(app, Stage::Writes, |world: &mut World| {
+        apply_writes(world);
+        receive::after_writes(world);
+    });
     let registry = &app.world().resource::<RoomInfo>().blueprint.registry;
     if registry
         .kinds()
@@ -107,15 +110,15 @@ impl Writer<'_> {
         if !write.values.is_sorted_by(|a, b| a.0 < b.0) {
             return Err(Refusal::malformed("a write names its types out of order"));
         }
-        if let Act::Spawn { kind, is_shared } = write.act
-            && self.take_id(world, write.id)?
-        {
+        if let Act::Spawn { kind, is_shared } = write.act {
+            if !self.take_id(world, write.id)? {
+                return find_known(world, self.sender, write.id).map(drop);
+            }
             let entity = world.spawn_empty().id();
             return self
                 .spawn(world, entity, (kind, is_shared), write)
                 .inspect_err(|_| _ = world.try_despawn(entity));
         }
-
         let entity = find_known(world, self.sender, write.id)?;
         self.check_owner(world, entity, write.seen)?;
         if write.act == Act::Despawn {
@@ -131,7 +134,7 @@ impl Writer<'_> {
         let values: Vec<_> = values.into_iter().filter(standing).collect();
         let pose = pose
             .filter(|_| !self.is_overruled(world, entity, World::register_component::<Transform>));
-        ledger::charge(world, entity, &values)?;
+        ledger::charge(world, entity, self.payer(world), &values)?;
         values.into_iter().for_each(|value| (value.insert)(world, entity));
         pose.into_iter().for_each(|pose| pose::apply(world, entity, pose));
         Ok(())
@@ -149,6 +152,11 @@ impl Writer<'_> {
             seat.ids.start = id.0 + 1;
         }
         Ok(is_unused)
+    }
+
+    /// A host writes for the whole room, so it has no share.
+    fn payer(&self, world: &World) -> Option<Entity> {
+        Some(self.sender.player).filter(|_| !is_host(world, self.sender.seat))
     }
 
     fn check_host(&self, world: &World, seen: u64) -> Result<(), Refusal> {
@@ -188,7 +196,7 @@ impl Writer<'_> {
             .ok_or_else(|| Refusal::malformed("a spawn lacks its own type"))?;
         let maker = Some(self.sender.player).filter(|_| !is_shared);
         ledger::count_in(world, entity, first, maker)?;
-        ledger::charge(world, entity, &values)?;
+        ledger::charge(world, entity, self.payer(world), &values)?;
 
         // Whatever the client wrote after spawning it counts, though it had heard of no later tick.
         maker.into_iter().for_each(|owner| {
@@ -241,12 +249,16 @@ impl Writer<'_> {
                 pose = Some(bytes);
                 continue;
             }
-            // Adding one would make an entity of that kind, past its caps.
-            if declared.checked.schema.usage == Usage::Creatable
-                && spawning != Some(kind)
-                && !self.has(world, entity, kind)
-            {
-                return Err(Refusal::NotAllowed);
+            // A new component brings all that it requires, and a creatable one makes an entity of its kind.
+            let may_add = match spawning {
+                Some(spawning) if spawning == kind => true,
+                _ => {
+                    declared.checked.schema.usage != Usage::Creatable
+                        && (spawning.is_some() || ledger::is_client_made(world, entity))
+                }
+            };
+            if !may_add && !self.has(world, entity, kind) {
+                return Err(Refusal::NoComponent(declared.checked.schema.name.clone()));
             }
             let bytes = hooks::run(world, Point::Write(kind), occasion, bytes)?;
             // A validator may have done anything.
