@@ -23,22 +23,26 @@ fn signed(seat: SeatId, length: usize) -> Note {
 #[derive(Resource, Default)]
 struct Makers(HashMap<Entity, PlayerId>);
 
-fn audit(
-    notes: Query<(Entity, Ref<Note>, Option<&Owner>)>,
-    players: Query<(&Player, &PlayerId, Option<&Owns>)>,
+fn audit_write(
+    landed: On<Insert, Note>,
+    notes: Query<(&Note, &Owner)>,
+    players: Query<(&Player, &PlayerId)>,
     mut makers: ResMut<Makers>,
 ) {
-    for (entity, note, owner) in &notes {
-        let listed = players
-            .iter()
-            .filter(|(.., owns)| owns.is_some_and(|owns| owns.iter().any(|owned| owned == entity)));
+    let (note, owner) = notes.get(landed.entity).expect("what the server owns is not written");
+    let (player, id) = players.get(owner.0).unwrap();
+    assert_eq!(*note, signed(player.seat(), note.0.len()), "only the owner's write lands");
+    makers.0.entry(landed.entity).or_insert(id.clone());
+}
+
+fn audit(
+    notes: Query<(Entity, &Note, Option<&Owner>)>,
+    players: Query<&Owns>,
+    makers: Res<Makers>,
+) {
+    for (entity, _, owner) in &notes {
+        let listed = players.iter().filter(|owns| owns.iter().any(|owned| owned == entity));
         assert_eq!(listed.count(), usize::from(owner.is_some()), "one owner");
-        if note.is_changed() {
-            let (player, id, _) =
-                players.get(owner.expect("what the server owns is not written").0).unwrap();
-            assert_eq!(*note, signed(player.seat(), note.0.len()), "only the owner's write lands");
-            makers.0.entry(entity).or_insert(id.clone());
-        }
     }
     let made_by =
         |id: &PlayerId| notes.iter().filter(|(entity, ..)| makers.0[entity] == *id).count();
@@ -69,6 +73,7 @@ fn contested(mode: Mode) -> Game {
     let rules = move |app: &mut App| {
         app.init_resource::<Makers>()
             .add_observer(equip)
+            .add_observer(audit_write)
             .add_observer(|joined: On<Joined>, mut rng: ResMut<RoomRng>, mut commands: Commands| {
                 commands.spawn((BodyOf(joined.player), Transform::from(at(rng.random()))));
             })

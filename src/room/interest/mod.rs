@@ -75,11 +75,12 @@ impl Delivery {
         self.state().records.slot_of_id(id).is_some()
     }
 
-    /// Of a value as it was last sent.
-    pub fn size(&self, id: NetId, kind: Kind) -> usize {
+    /// Of a value as it was last sent, or zero if that was before the tick `since`.
+    pub fn size(&self, id: NetId, kind: Kind, since: u64) -> usize {
         let records = &self.state().records;
         records
             .slot_of_id(id)
+            .filter(|_| records.tick >= since)
             .and_then(|slot| records[slot].value(kind)?.bytes.as_ref())
             .map_or(0, |bytes| bytes.len())
     }

@@ -62,6 +62,8 @@ struct Ledger {
 struct Account {
     bookings: SmallVec<[Booking; 2]>,
     tallies: Vec<Tally>,
+    /// The tick of its last booking.
+    charged: u64,
 }
 
 pub(super) fn plugin(app: &mut App) {
@@ -160,7 +162,8 @@ pub(super) fn charge(
     if is_room_full || paid > Some(settings.state_share()) {
         let (id, delivery) =
             (world.get::<NetId>(entity).copied().unwrap_or_default(), world.resource::<Delivery>());
-        let stored: usize = values.iter().map(|value| delivery.size(id, value.kind)).sum();
+        let since = world.get::<Account>(entity).map_or(0, |account| account.charged);
+        let stored: usize = values.iter().map(|value| delivery.size(id, value.kind, since)).sum();
         let refusal = if is_room_full { Refusal::StateFull } else { Refusal::OwnStateFull };
         // What it frees is found in `follow_the_server`.
         return (new <= stored.max(freed(false))).then_some(()).ok_or(refusal);
@@ -170,10 +173,12 @@ pub(super) fn charge(
     let mut ledger = world.resource_mut::<Ledger>();
     new.clone().for_each(|booking| ledger.add(payer, booking.size as isize));
     old.iter().for_each(|booking| ledger.add(booking.payer, -(booking.size as isize)));
+    let tick = world.resource::<RoomInfo>().tick;
     let mut entity = world.entity_mut(entity);
     let mut account = entity.entry::<Account>().or_default().into_mut();
     account.bookings.retain(|booking| !is_replaced(booking));
     account.bookings.extend(new);
+    account.charged = tick;
     Ok(())
 }
 
