@@ -9,7 +9,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use crate::{
     bots::Script,
     client::Join,
-    protocol::{Maps, Protocol, WiringError, registry::Registry, toml_file::TomlFile},
+    protocol::{Maps, Protocol, WiringError, registry::Registry},
     room::{Blueprint, OptionsRule, Rules, Settings},
 };
 
@@ -31,7 +31,7 @@ pub struct Game {
     pub(crate) name: String,
     pub(crate) settings: Settings,
     /// Added after the protocol's own, and in place of any with the same name.
-    pub(crate) extra_maps: Vec<TomlFile>,
+    pub(crate) extra_maps: Vec<std::path::PathBuf>,
     protocol: Arc<dyn Fn(&mut Protocol) + Send + Sync>,
     rules: Rules,
     options: Option<OptionsRule>,
@@ -74,7 +74,7 @@ impl Game {
         self
     }
 
-    /// Adds a bot script. Each bot gets its own clone. The first is the default.
+    /// Adds a bot script. Each bot or NPC gets its own clone. The first is the default.
     pub fn bot(mut self, name: impl Into<String>, script: impl Script + Clone + Sync) -> Self {
         self.scripts.push((name.into(), Arc::new(move || Box::new(script.clone()))));
         self
@@ -93,7 +93,7 @@ impl Game {
         let built = Registry::build(|protocol| {
             (self.protocol)(protocol);
             for file in &self.extra_maps {
-                protocol.map(&file.path.to_string_lossy(), &file.text);
+                protocol.maps_from(file);
             }
         });
         built.map(Arc::new).map_err(|error| self.mistake(error))
@@ -114,8 +114,13 @@ impl Game {
             self.settings.clone(),
             self.rules.clone(),
             self.options.clone(),
+            Box::new(self.clone()),
         )
         .map_err(|error| self.mistake(error))
+    }
+
+    pub(crate) fn script_names(&self) -> impl Iterator<Item = &str> {
+        self.scripts.iter().map(|(name, _)| &**name)
     }
 
     /// The script of that name, or with none the first. In a game without scripts bots only watch.
@@ -124,7 +129,7 @@ impl Game {
             Some((_, make)) => Ok(make()),
             None if name.is_none() => Ok(Box::new(|_: &mut crate::bots::Bot| {})),
             None => {
-                let known: Vec<_> = self.scripts.iter().map(|(known, _)| &**known).collect();
+                let known: Vec<_> = self.script_names().collect();
                 Err(format!("is not a script of `{}`, which has: {}", self.name, known.join(", ")))
             }
         }

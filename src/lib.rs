@@ -2,13 +2,13 @@
 //!
 //! A game is a `Game`: a [`Protocol`](protocol::Protocol) that server and clients share, rules that
 //! add ordinary systems to each room, and bot scripts. `Server::run` gives its binary the commands
-//! `demo`, `serve`, `bots`, `rooms` and `replay`. Start from [`prelude`].
+//! `demo`, `serve`, `bots`, `check`, `bake`, `rooms` and `replay`. Start from [`prelude`].
 //!
 //! | Feature | Adds |
 //! |---|---|
 //! | `client` | the client core, its UDP connection and its Bevy plugin |
 //! | `server` | rooms, the host, HTTP, bots, the test harness and the command line |
-//! | `physics3d` | bevy_rapier3d in rooms, rewinding and map geometry |
+//! | `physics3d`, `physics2d` | bevy_rapier in rooms; shapes for queries and movement, in clients too |
 //! | `games` | the shipped games |
 
 #[cfg(feature = "server")]
@@ -32,13 +32,15 @@ mod net;
 pub mod protocol;
 #[cfg(feature = "server")]
 pub mod room;
-#[cfg(feature = "physics3d")]
+#[cfg(feature = "client")]
 pub mod sim;
 #[cfg(feature = "server")]
 mod store;
 #[cfg(feature = "server")]
 pub mod testing;
 
+#[cfg(feature = "physics2d")]
+pub use bevy_rapier2d as rapier2d;
 #[cfg(feature = "physics3d")]
 pub use bevy_rapier3d as rapier;
 #[cfg(feature = "client")]
@@ -66,9 +68,9 @@ pub mod prelude {
     pub use serde::{Deserialize, Serialize};
 
     pub use crate::protocol::{
-        Address, Audience, Call, ClipId, CurrentMap, Input, Maps, NetId, NetIds, Offer, Ownership,
-        Payload, Player, PlayerHost, PlayerId, Pose, Protocol, Raw, Received, Refusal, Replied,
-        Role, SeatId, Space, Team, Teleported,
+        Address, Audience, Call, ClipId, CurrentMap, Form, Hitbox, Input, Layers, Maps, NetId,
+        NetIds, Obstacle, Offer, Ownership, Part, Payload, Player, PlayerHost, PlayerId, Pose,
+        Protocol, Pulse, Raw, Received, Refusal, Replied, Role, SeatId, Space, Team, Teleported,
     };
     #[cfg(feature = "server")]
     pub use crate::{
@@ -77,7 +79,11 @@ pub mod prelude {
         room::*,
     };
     #[cfg(feature = "client")]
-    pub use crate::{LinkConditions, client::*};
+    pub use crate::{
+        LinkConditions,
+        client::*,
+        sim::{Character, Effect, Filter, Hit, Launched, Mover, Step},
+    };
 }
 
 /// The manual's code is compiled and run with the tests.
@@ -90,6 +96,8 @@ pub mod prelude {
 #[doc = include_str!("../docs/modes.md")]
 #[doc = include_str!("../docs/ownership.md")]
 #[doc = include_str!("../docs/privacy.md")]
-#[doc = include_str!("../docs/physics.md")]
+#[doc = include_str!("../docs/npcs.md")]
+#[doc = include_str!("../docs/prediction.md")]
+#[doc = include_str!("../docs/queries.md")]
 #[doc = include_str!("../docs/replays.md")]
 struct Manual;

@@ -114,13 +114,14 @@ impl Audit {
         let body = client.body().expect("every runner has a body");
         let eye = truth[&body.id()].0.position;
         assert_eq!(
-            body.pose().map(|pose| pose.position),
+            body.newest_pose().map(|pose| pose.position),
             Some(eye),
             "a client's own body is exact"
         );
 
         let mut within_radius = 0;
-        for (seen, drawn) in client.entities().filter_map(|seen| Some((seen, seen.pose()?))) {
+        for (seen, drawn) in client.entities().filter_map(|seen| Some((seen, seen.newest_pose()?)))
+        {
             let (pose, score) = truth[&seen.id()];
             let (distance, error) =
                 (pose.position.distance(eye), pose.position.distance(drawn.position));

@@ -5,7 +5,7 @@ use std::{net::SocketAddr, path::PathBuf};
 use clap::{Args, Parser, Subcommand};
 
 use super::config::{DEFAULT_DATA, resolve};
-use crate::bots::Group;
+use crate::{bots::Group, sim::Character};
 
 const DEFAULT_SERVER: &str = "http://127.0.0.1:7700";
 
@@ -25,6 +25,10 @@ pub(super) enum Command {
     Serve(Serve),
     /// Play on a server with scripted bots, and report what they saw
     Bots(Box<Bots>),
+    /// Play each game in memory, with its bots and at random, and report its faults
+    Check(Check),
+    /// Make the walking graph of a map, as a .routes file beside it
+    Bake(Bake),
     /// List, kick from or close a running server's rooms
     Rooms(Rooms),
     /// Read saved clips
@@ -82,6 +86,48 @@ pub(super) struct Bots {
     /// Print the report as one JSON object
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Args)]
+pub(super) struct Check {
+    /// The game to play [default: all]
+    pub game: Option<String>,
+    /// How many runs, each with the next seed
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u64).range(1..))]
+    pub runs: u64,
+    /// Make just the run with this seed
+    #[arg(long, value_name = "N", conflicts_with = "runs")]
+    pub seed: Option<u64>,
+    /// How long each run plays, on the game's clock
+    #[arg(long, value_name = "S", default_value_t = 30.0, value_parser = seconds)]
+    pub seconds: f64,
+    /// The server's config file
+    #[arg(long, env = "HERONRY_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(super) struct Bake {
+    /// A .toml, .gltf or .glb map
+    pub map: PathBuf,
+    /// For a 2D game seen from above
+    #[arg(long = "2d")]
+    pub flat: bool,
+    /// Metres between points
+    #[arg(long, value_name = "M", default_value_t = 1.0)]
+    pub spacing: f32,
+    /// The walker's radius
+    #[arg(long, value_name = "M", default_value_t = Character::PERSON.radius)]
+    pub radius: f32,
+    /// The walker's height
+    #[arg(long, value_name = "M", default_value_t = Character::PERSON.height)]
+    pub height: f32,
+    /// The highest ledge that it walks up
+    #[arg(long, value_name = "M", default_value_t = Character::PERSON.step_height)]
+    pub step_height: f32,
+    /// The steepest ground that it walks on
+    #[arg(long, value_name = "DEGREES", default_value_t = Character::PERSON.max_slope)]
+    pub max_slope: f32,
 }
 
 #[derive(Args)]

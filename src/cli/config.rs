@@ -143,9 +143,7 @@ impl Config {
             })?;
             let maps = override_settings(&mut game.settings, table)
                 .map_err(|fault| file.locate(fault.within(&name).within("games")))?;
-            for map in maps {
-                game.extra_maps.push(TomlFile::read(&folder.join(map))?);
-            }
+            game.extra_maps.extend(maps.iter().map(|map| folder.join(map)));
         }
         Ok(config)
     }

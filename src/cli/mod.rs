@@ -1,7 +1,9 @@
 //! [`Server`], and the command line that it gives a game's binary.
 
 mod args;
+mod bake;
 mod bots;
+mod check;
 mod config;
 mod demo;
 mod replay;

@@ -12,7 +12,7 @@ use tracing_subscriber::EnvFilter;
 use super::{
     Config, Misuse, Outcome, RunningServer, StartError,
     args::{Command, Serve},
-    bots, demo, replay, rooms,
+    bake, bots, check, demo, replay, rooms,
 };
 use crate::Game;
 
@@ -68,6 +68,8 @@ impl Server {
                 self.configure(serve).and_then(|config| demo::run(&self.games, config, seconds))
             }
             Command::Bots(args) => bots::run(&mut self.games, *args),
+            Command::Check(args) => check::run(&mut self.games, &args),
+            Command::Bake(args) => bake::run(&args),
             Command::Rooms(args) => rooms::run(args),
             Command::Replay(args) => replay::run(&args),
         };

@@ -33,6 +33,24 @@ impl Client {
         Ok(())
     }
 
+    /// Presses once. It reaches the room exactly once and in order, however short it is and whatever is lost.
+    pub fn pulse<P: Serialize + 'static>(&mut self, pulse: &P) -> Result<(), Refusal> {
+        let declared = self.registry().pulse.as_ref().filter(|declared| declared.checked.is::<P>());
+        let (bytes, _) = declared
+            .ok_or_else(|| Refusal::UnknownType(short_name::<P>()))?
+            .checked
+            .encode(pulse, limits::PULSE_BYTES)?;
+        if self.session.as_ref().ok_or(Refusal::LinkDropped)?.welcome.is_event_mode {
+            return Err(Refusal::NoInputs);
+        }
+        self.pulses.press(bytes, self.view_tick())
+    }
+
+    /// Sets how wrong predictions are shown.
+    pub fn set_smoothing(&mut self, smoothing: super::Smoothing) {
+        self.prediction.smoother.settings = smoothing;
+    }
+
     /// Writes a component of an entity that the player owns or is claiming. It shows at once.
     /// Write as often as you like: what waits is merged, and the last value lands.
     pub fn write<T: Component + Serialize>(&mut self, id: NetId, value: &T) -> Result<(), Refusal> {

@@ -6,15 +6,38 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-use crate::protocol::message::Welcome;
+use crate::protocol::{limits, message::Welcome};
 
 const MEMORY: Duration = Duration::from_secs(2);
 const SPARE_TICKS: f64 = 0.25;
-/// Jitter past this many seconds is not waited for: a few late inputs cost less than delaying all.
-const MOST_JITTER: f64 = 0.15;
+/// A client that predicts stays one tick further ahead for this long after a loss, so that the repeat of
+/// a lost input is still in time.
+const LOSS_MEMORY: Duration = Duration::from_secs(10);
 /// The clock falls back by this share of the time that passes, unless it is too far out for that.
 const SLEW: f64 = 0.05;
 const JUMP_SECONDS: f64 = 0.3;
+
+/// The measurements of the last two seconds, or the last ones before a silence.
+#[derive(Default)]
+pub(super) struct Recent {
+    values: VecDeque<(Duration, f64)>,
+    range: Option<(f64, f64)>,
+}
+
+impl Recent {
+    pub fn push(&mut self, now: Duration, value: f64) {
+        while self.values.pop_front_if(|(at, _)| *at + MEMORY < now).is_some() {}
+        self.values.push_back((now, value));
+        self.range = Some(self.values.iter().fold((value, value), |(least, most), (_, value)| {
+            (least.min(*value), most.max(*value))
+        }));
+    }
+
+    /// The least and the greatest.
+    pub fn range(&self) -> Option<(f64, f64)> {
+        self.range
+    }
+}
 
 #[derive(Clone, Copy, Default)]
 struct Sent {
@@ -35,7 +58,10 @@ pub(super) struct Clock {
     pub stamp: u64,
     sent: Vec<Sent>,
     number: u8,
-    wanted: VecDeque<(Duration, f64)>,
+    wanted: Recent,
+    lossy_until: Duration,
+    /// It runs inside the room, so there is nothing to measure.
+    pub is_pinned: bool,
     pub round_trip: Option<Duration>,
 }
 
@@ -51,7 +77,9 @@ impl Clock {
             stamp: 0,
             sent: vec![Sent::default(); 256],
             number: 0,
-            wanted: VecDeque::new(),
+            wanted: Recent::default(),
+            lossy_until: Duration::ZERO,
+            is_pinned: false,
             round_trip: None,
         }
     }
@@ -64,24 +92,33 @@ impl Clock {
         (tick + self.phase) * self.input_rate / self.tick_rate
     }
 
+    /// The tick that the client is playing.
+    pub fn tick(&self, now: Duration) -> f64 {
+        self.ticks(now) + self.offset
+    }
+
+    pub fn note_loss(&mut self, now: Duration) {
+        self.lossy_until = now + LOSS_MEMORY;
+    }
+
     /// Whether an input is due. If so, `stamp` is its tick.
     pub fn advance(&mut self, now: Duration) -> bool {
         let elapsed = self.ticks(now.saturating_sub(self.advanced));
         self.advanced = now;
-        let range = self
-            .wanted
-            .iter()
-            .map(|(_, offset)| (*offset, *offset))
-            .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-        if let Some((least, most)) = range {
-            let target =
-                most.min(least + (MOST_JITTER * self.tick_rate as f64).max(1.0)) + SPARE_TICKS;
+        if let Some((least, most)) = self.wanted.range() {
+            let spare = SPARE_TICKS
+                + if now < self.lossy_until {
+                    (self.tick_rate / self.input_rate) as f64
+                } else {
+                    0.0
+                };
+            let target = most.min(least + self.ticks(limits::JITTER).max(1.0)) + spare;
             if self.offset - target > 1.0 + JUMP_SECONDS * self.tick_rate as f64 {
                 (self.offset, self.stamp) = (target, 0);
             }
             self.offset = target.max(self.offset - elapsed * SLEW);
         }
-        let tick = (self.ticks(now) + self.offset) as u64;
+        let tick = self.tick(now) as u64;
         let is_due = self.input_number(tick) > self.input_number(self.stamp);
         if is_due {
             self.stamp = tick;
@@ -111,9 +148,8 @@ impl Clock {
         let sent = self.sent[usize::from(packet)];
         let trip = now.saturating_sub(sent.at);
         self.round_trip = Some(self.round_trip.map_or(trip, |smooth| (smooth * 7 + trip) / 8));
-        if let Some(tick) = sent.unshifted_tick {
-            while self.wanted.pop_front_if(|(at, _)| *at + MEMORY < now).is_some() {}
-            self.wanted.push_back((now, arrived as f64 - tick));
+        if let Some(tick) = sent.unshifted_tick.filter(|_| !self.is_pinned) {
+            self.wanted.push(now, arrived as f64 - tick);
         }
     }
 }

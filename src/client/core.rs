@@ -7,6 +7,8 @@ use bytes::Bytes;
 use super::{
     Ask, ClientEvent, Join, Letter, Question, Status,
     events::Typed,
+    prediction::{Context, Prediction},
+    pulses::Pulses,
     receipts::Receipts,
     requests::Requests,
     session::Session,
@@ -14,13 +16,14 @@ use super::{
     writes::{Judgement, Writes},
 };
 use crate::protocol::{
-    NetId, Offer, Ownership, Player, Refusal, SeatId, codec,
+    Layers, NetId, Obstacle, Offer, Ownership, Placement, Player, Refusal, SeatId, codec,
     join::{Admission, JoinRequest},
     message::{self, Item, ToClient, ToServer, Welcome},
     post::Topic,
     registry::{Kind, Registry},
     view::{Change, View},
 };
+use crate::sim::{models::Models, terrain::Terrain};
 
 /// If nobody takes events, the oldest go.
 const EVENTS_KEPT: usize = 65_536;
@@ -58,6 +61,9 @@ pub struct Client {
     pub(super) requests: Requests,
     receipts: Receipts,
     pub(super) input: Option<Vec<u8>>,
+    pub(super) pulses: Pulses,
+    pub(super) terrain: Option<Terrain>,
+    pub(super) prediction: Box<Prediction>,
     pub(super) offer: Offer,
     is_on_tick: bool,
     pub(super) now: Duration,
@@ -101,7 +107,7 @@ impl Client {
         self.session.as_ref().map_or(0, |session| session.welcome.motion.tick_rate)
     }
 
-    /// The tick that poses are shown at: the newest frame's, carried on until the next is due.
+    /// The tick that others are drawn at. It runs a little behind the newest frame, as jitter requires.
     pub fn view_tick(&self) -> f64 {
         self.session.as_ref().map_or(0.0, |session| session.view_tick(self.now))
     }
@@ -152,6 +158,9 @@ impl Client {
 impl Client {
     pub(crate) fn new(join: Join) -> Self {
         Self {
+            pulses: Pulses::default(),
+            terrain: None,
+            prediction: Prediction::new(join.registry.clone()).into(),
             began_with_seat: join.request.resume.is_some(),
             join,
             room: None,
@@ -197,6 +206,17 @@ impl Client {
         }
     }
 
+    /// For a client that a room runs after each tick: its inputs are always for the next.
+    #[cfg(feature = "server")]
+    pub(crate) fn pin_clock(&mut self) {
+        self.session.iter_mut().for_each(|session| session.clock.is_pinned = true);
+    }
+
+    #[cfg(feature = "server")]
+    pub(crate) fn view(&self) -> &View {
+        &self.view
+    }
+
     /// The link is alive, though it may have carried nothing.
     pub(crate) fn handle_heartbeat(&mut self, now: Duration) {
         self.standing.heard(now);
@@ -210,15 +230,21 @@ impl Client {
         let first_change = self.changes.len();
         let handled = match item {
             Item::Unreliable(bytes) => match message::loose(&bytes) {
-                Some(loose) => self.read_message(loose, false),
+                Some(loose) => self.read_message(loose, false).map(|()| None),
                 None => self.read_frame(&bytes),
             },
-            Item::Reliable(bytes) => self.read_message(&bytes, true),
+            Item::Reliable(bytes) => self.read_message(&bytes, true).map(|()| None),
             Item::Close(why) => Err(why),
         };
         self.follow_changes(first_change);
         match handled {
-            Ok(()) => self.standing.heard(now),
+            Ok(tick) => {
+                self.standing.heard(now);
+                let body = self.body;
+                tick.into_iter().for_each(|tick| {
+                    self.predict(|prediction, context| prediction.reconcile(tick, body, context))
+                });
+            }
             Err(why) => self.fail(why),
         }
     }
@@ -234,6 +260,8 @@ impl Client {
         let is_playing = *self.status() == Status::Playing;
         self.is_on_tick =
             is_playing && self.session.as_mut().is_some_and(|session| session.clock.advance(now));
+        self.session.iter_mut().for_each(|session| session.view_clock.advance(now));
+        self.prediction.fade(now);
         self.requests.time_out(now, &mut self.events);
         if self.events.len() > EVENTS_KEPT {
             self.events.drain(..self.events.len() - EVENTS_KEPT);
@@ -271,13 +299,33 @@ impl Client {
                 self.outgoing.push_back(Item::reliable(&ToServer::Write(batch)));
             }
             self.outgoing.extend(self.receipts.poll(self.now));
-            self.outgoing.extend(
-                session
-                    .packet(self.now, is_on_tick, self.input.as_deref())
-                    .map(|packet| Item::Unreliable(packet.into())),
-            );
+            let packet =
+                session.packet(self.now, is_on_tick, self.input.as_deref(), &mut self.pulses);
+            self.outgoing.extend(packet.map(|packet| Item::Unreliable(packet.into())));
+            let (stamp, tick) = (session.clock.stamp, session.clock.tick(self.now) as u64);
+            if let Some(input) = self
+                .input
+                .as_ref()
+                .filter(|_| is_on_tick && !self.join.registry.movements.is_empty())
+            {
+                self.prediction.note_input(stamp, input);
+            }
+            self.predict(|prediction, context| prediction.catch_up(tick, context));
         }
         self.outgoing.drain(..)
+    }
+
+    fn predict(&mut self, work: impl FnOnce(&mut Prediction, &mut Context)) {
+        let Self {
+            terrain: Some(terrain), pulses, view, changes, events, prediction, join, ..
+        } = self
+        else {
+            return;
+        };
+        if !join.registry.movements.is_empty() {
+            work(prediction, &mut Context { terrain, pulses, view, changes, events });
+            changes.truncate(if self.is_mirrored { usize::MAX } else { 0 });
+        }
     }
 
     fn fail(&mut self, why: Refusal) {
@@ -297,13 +345,14 @@ impl Client {
         );
     }
 
-    fn read_frame(&mut self, bytes: &[u8]) -> Result<(), Refusal> {
+    /// Gives the tick, if the view now holds the body as of then.
+    fn read_frame(&mut self, bytes: &[u8]) -> Result<Option<u64>, Refusal> {
         self.traffic.payload_bytes += bytes.len() as u64;
         // One that outruns the welcome cannot be read, and is as good as lost.
         let Some(session) =
             self.session.as_mut().filter(|_| self.standing.status == Status::Playing)
         else {
-            return Ok(());
+            return Ok(None);
         };
         let read = session.read_frame(
             self.now,
@@ -313,7 +362,14 @@ impl Client {
             &mut self.traffic,
         );
 
-        read.map_err(|_| Refusal::malformed("a frame does not decode"))
+        let Some(header) = read.map_err(|_| Refusal::malformed("a frame does not decode"))? else {
+            return Ok(None);
+        };
+        header.pulses.into_iter().for_each(|count| self.pulses.confirm(count));
+        if std::mem::take(&mut session.has_lost) && self.prediction.is_active() {
+            session.clock.note_loss(self.now);
+        }
+        Ok(header.is_first.then_some(session.tick))
     }
 
     fn read_message(&mut self, bytes: &[u8], is_reliable: bool) -> Result<(), Refusal> {
@@ -383,6 +439,16 @@ impl Client {
         if welcome.caps.len() != 1 + self.registry().topics.len() {
             return Err(Refusal::malformed("the welcome is for another protocol"));
         }
+        if self.session.is_none() {
+            self.pulses.used = welcome.pulses;
+            self.terrain = match Models::of(self.registry(), welcome.motion.space) {
+                Err(problem) if !self.registry().movements.is_empty() => {
+                    return Err(Refusal::MapMismatch(problem));
+                }
+                models => models.ok().map(Terrain::new),
+            };
+        }
+        self.prediction.restart(&welcome);
         self.events.push_back(if self.session.is_some() {
             ClientEvent::Resumed
         } else {
@@ -407,7 +473,20 @@ impl Client {
     /// Keeps what is derived from the view in step with it.
     fn follow_changes(&mut self, first: usize) {
         let frame_tick = self.session.as_ref().map_or(0, |session| session.tick);
+        let registry = self.registry();
+        let shapes = [
+            registry.kind_of::<Obstacle>(),
+            registry.kind_of::<Placement>(),
+            registry.kind_of::<Layers>(),
+        ];
         for index in first..self.changes.len() {
+            match self.changes[index] {
+                Change::Value(id, kind) if kind == Kind::MAP || shapes.contains(&Some(kind)) => {
+                    self.follow_terrain(id)
+                }
+                Change::Left(id) if shapes[0].is_some() => self.follow_terrain(id),
+                _ => {}
+            }
             match self.changes[index] {
                 Change::Value(id, Kind::OWNERSHIP) => {
                     let own_body = self.seat().map(|seat| Ownership { seat, body: true });

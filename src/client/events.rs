@@ -44,6 +44,8 @@ pub enum ClientEvent {
     },
     /// A message has come.
     Message(Letter),
+    /// Shared movement has called `Step::effect` for this client's body.
+    Effect(Letter),
     /// The room refused a reliable message, which nobody got.
     MessageRefused(Letter, Refusal),
     /// The end of a [`Client::call`](super::Client::call).
@@ -59,6 +61,12 @@ impl ClientEvent {
     pub fn message<M: Payload>(&self) -> Option<(M, Option<SeatId>)> {
         let Self::Message(letter) = self else { return None };
         Some((letter.get()?, letter.from))
+    }
+
+    /// The effect, if this is one of type `E`.
+    pub fn effect<E: Payload>(&self) -> Option<E> {
+        let Self::Effect(letter) = self else { return None };
+        letter.get()
     }
 
     /// The result, if this is the end of a call of type `C`.

@@ -8,12 +8,19 @@ mod core;
 mod events;
 mod join;
 mod mirror;
+#[cfg(feature = "server")]
+mod monkey;
 mod plugin;
+mod prediction;
+mod pulses;
 mod receipts;
 mod requests;
 mod seen;
 mod session;
+mod smoothing;
 mod standing;
+mod surroundings;
+mod view_clock;
 mod writes;
 
 pub use self::core::{Client, Traffic};
@@ -24,5 +31,7 @@ pub use events::{Answer, Ask, CallId, ClientEvent, Letter, Question};
 pub use join::Join;
 pub use mirror::Mirror;
 pub use plugin::ClientPlugin;
+pub use prediction::Accuracy;
 pub use seen::Seen;
+pub use smoothing::Smoothing;
 pub use standing::Status;

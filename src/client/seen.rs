@@ -14,7 +14,7 @@ use crate::protocol::{
 #[derive(Clone, Copy)]
 pub struct Seen<'a> {
     client: &'a Client,
-    held: &'a Held,
+    pub(super) held: &'a Held,
 }
 
 impl<'a> Seen<'a> {
@@ -23,7 +23,8 @@ impl<'a> Seen<'a> {
         self.held.id
     }
 
-    /// A declared component, decoded. The client's own write shows until the server's value
+    /// A declared component, decoded. A predicted one shows as predicted, and the client's
+    /// own write shows until the server's value
     /// replaces it.
     pub fn get<T: Component + DeserializeOwned>(&self) -> Option<T> {
         codec::decode(self.bytes(self.client.registry().kind_of::<T>()?)?)
@@ -35,23 +36,44 @@ impl<'a> Seen<'a> {
     }
 
     pub(super) fn bytes(&self, kind: Kind) -> Option<&'a [u8]> {
-        self.client.writes.shown(self.id(), kind).or_else(|| self.held.bytes(kind))
+        let Client { writes, prediction, .. } = self.client;
+        writes
+            .shown(self.id(), kind)
+            .or_else(|| prediction.shown(self.id(), kind))
+            .or_else(|| self.held.bytes(kind))
     }
 
-    /// Its pose at [`Client::view_tick`], relative to its parent if it has one.
+    /// Where to draw it, relative to its parent if it has one. That is at [`Client::view_tick`]; but a predicted
+    /// body, what it launches and the obstacles that it meets are drawn in the client's own present.
     pub fn pose(&self) -> Option<Pose> {
-        let written = self
-            .client
-            .writes
-            .shown(self.id(), Kind::POSE)
-            .and_then(codec::decode)
-            .map(|WrittenPose(pose)| pose);
-        written.or_else(|| self.held.track.map(|track| track.at(self.client.view_tick())))
+        let Client { writes, session, prediction, terrain, now, .. } = self.client;
+        if let Some(WrittenPose(pose)) = writes.shown(self.id(), Kind::POSE).and_then(codec::decode)
+        {
+            return Some(pose);
+        }
+        let (session, trail) = session.as_ref().zip(self.held.trail.as_ref())?;
+        let predicted = prediction.is_active().then(|| {
+            let tick = session.clock.tick(*now);
+            let obstacle =
+                || terrain.as_ref()?.track(self.id()).filter(|_| self.parent().is_none());
+            prediction
+                .pose(self.held, tick)
+                .or_else(|| Some(obstacle()?.at(prediction.drawn_tick(tick))))
+        });
+        Some(predicted.flatten().unwrap_or_else(|| {
+            session.drawing(*now).map_or(trail.newest.pose, |drawing| trail.drawn(drawing))
+        }))
     }
 
-    /// Metres a second along its track. The client's own body is sent without one.
+    /// Its pose at the newest frame's tick, with no delay, prediction or smoothing.
+    pub fn newest_pose(&self) -> Option<Pose> {
+        Some(self.held.trail.as_ref()?.newest.at(self.client.session.as_ref()?.tick as f64))
+    }
+
+    /// Metres a second along its newest track. The client's own body is sent without one.
     pub fn velocity(&self) -> Vec3 {
-        self.held.track.map_or(Vec3::ZERO, |track| track.velocity * self.client.tick_rate() as f32)
+        let track = self.held.trail.as_ref().map(|trail| trail.newest);
+        track.map_or(Vec3::ZERO, |track| track.velocity * self.client.tick_rate() as f32)
     }
 
     /// The seat of its owner. None is the server. A player owns their own entity.
@@ -97,6 +119,16 @@ impl Client {
     /// The player's own body.
     pub fn body(&self) -> Option<Seen<'_>> {
         self.entity(self.body)
+    }
+
+    /// The body's pose at the end of the last tick that the client has predicted, with no smoothing.
+    pub fn predicted_pose(&self) -> Option<Pose> {
+        self.prediction.newest_pose()
+    }
+
+    /// How its predictions have turned out.
+    pub fn accuracy(&self) -> &super::Accuracy {
+        &self.prediction.accuracy
     }
 
     /// The player's own entity, with whatever the game has put on it.

@@ -2,13 +2,14 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-use super::{Traffic, clock::Clock};
+use super::{Traffic, clock::Clock, pulses::Pulses, view_clock::ViewClock};
 use crate::protocol::{
     bits::{BadBits, BitReader, widen},
     frame::Header,
     message::Welcome,
     packet::{Ack, Packet, REPEATS, StampedInput},
     track::TrackCodec,
+    trail::Drawing,
     view::{Change, View},
 };
 
@@ -20,18 +21,21 @@ const INPUTS_KEPT: usize = 256;
 pub(super) struct Session {
     pub welcome: Welcome,
     pub clock: Clock,
+    pub view_clock: ViewClock,
     /// The view is at least as new as this tick.
     pub settled: Option<u64>,
     codec: TrackCodec,
     kinds: usize,
-    /// The newest frame's tick, and when it came.
+    /// The newest frame's tick.
     pub tick: u64,
-    tick_at: Duration,
-    /// The same for any word from the room.
+
+    /// The newest in any word from the room, and when that came.
     pub known_tick: u64,
     known_at: Duration,
     ack: Option<Ack>,
     unacked_frames: u32,
+    /// A frame has been lost or overtaken since this was last taken.
+    pub has_lost: bool,
     /// Those not yet known to be applied or missed, with when each was sent.
     inputs: VecDeque<(StampedInput, Duration)>,
 }
@@ -44,23 +48,24 @@ impl Session {
             kinds,
             settled: None,
             tick: welcome.tick,
-            tick_at: now,
+            view_clock: ViewClock::new(&welcome, now),
             known_tick: welcome.tick,
             known_at: now,
             ack: None,
             unacked_frames: 0,
+            has_lost: false,
             inputs: VecDeque::new(),
             welcome,
         }
     }
 
-    /// The newest frame's tick, carried on by the time since for at most the gap between frames.
+    /// None in event mode, where nothing moves between frames.
+    pub fn drawing(&self, now: Duration) -> Option<Drawing> {
+        (!self.welcome.is_event_mode).then(|| self.view_clock.drawing(self.tick, now))
+    }
+
     pub fn view_tick(&self, now: Duration) -> f64 {
-        let seconds = now
-            .saturating_sub(self.tick_at)
-            .as_secs_f64()
-            .min(1.0 / f64::from(self.welcome.send_rate));
-        self.tick as f64 + seconds * f64::from(self.welcome.motion.tick_rate)
+        self.drawing(now).map_or(self.least_tick(now) as f64, |drawing| drawing.tick)
     }
 
     pub fn hear_of(&mut self, tick: u64, now: Duration) {
@@ -79,6 +84,7 @@ impl Session {
         self.known_tick + (slept.as_secs_f64() * f64::from(self.welcome.motion.tick_rate)) as u64
     }
 
+    /// Gives the header of a frame that was applied.
     pub fn read_frame(
         &mut self,
         now: Duration,
@@ -86,7 +92,7 @@ impl Session {
         view: &mut View,
         changes: &mut Vec<Change>,
         traffic: &mut Traffic,
-    ) -> Result<(), BadBits> {
+    ) -> Result<Option<Header>, BadBits> {
         let mut reader = BitReader::new(bytes);
         let header = Header::read(&mut reader, &self.codec, self.kinds)?;
         let tick = widen(header.tick.into(), 16, self.least_tick(now));
@@ -94,14 +100,16 @@ impl Session {
         if (tick.wrapping_sub(self.tick) as i64) < 0
             || self.ack.is_some_and(|ack| ack.covers(header.sequence))
         {
-            return Ok(());
+            return Ok(None);
         }
+        self.has_lost |= self.ack.is_some_and(|ack| header.sequence.wrapping_sub(ack.newest) != 1);
         self.ack.get_or_insert(Ack::new(header.sequence)).add(header.sequence);
         self.unacked_frames += 1;
         traffic.frames += 1;
         if tick > self.tick {
             traffic.ticks += tick - self.tick;
-            (self.tick, self.tick_at) = (tick, now);
+            self.tick = tick;
+            self.view_clock.frame(tick, now);
         }
         self.hear_of(tick, now);
         if let Some(echo) = header.echo {
@@ -115,7 +123,9 @@ impl Session {
                 traffic.input_ack = Some(now.saturating_sub(sent));
             }
         }
+        view.drawing = self.drawing(now);
         view.apply(&mut reader, &self.codec, header.widths, (tick, header.origin), changes)
+            .map(|()| Some(header))
     }
 
     /// The packet to send now, if any. `is_on_tick` says that an input is due.
@@ -124,6 +134,7 @@ impl Session {
         now: Duration,
         is_on_tick: bool,
         input: Option<&[u8]>,
+        pulses: &mut Pulses,
     ) -> Option<Vec<u8>> {
         // Any packet wakes an event-mode room, so there only frames get one.
         let is_event_mode = self.welcome.is_event_mode;
@@ -143,9 +154,15 @@ impl Session {
             let lag_ticks = (tick as f64 - self.view_tick(now)).max(0.0) as f32;
             self.inputs.push_back((StampedInput { tick, lag_ticks, bytes: bytes.into() }, now));
         }
+        if is_on_tick {
+            pulses.stamp(self.clock.stamp);
+        }
         self.unacked_frames = 0;
         let newest =
             self.inputs.range(self.inputs.len().saturating_sub(REPEATS)..).map(|(input, _)| input);
-        Some(Packet { number: self.clock.send(now, is_on_tick), ack: self.ack }.write(newest))
+        Some(
+            Packet { number: self.clock.send(now, is_on_tick), ack: self.ack }
+                .write(newest, (pulses.used, &pulses.stamped)),
+        )
     }
 }

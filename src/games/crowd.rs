@@ -113,7 +113,7 @@ fn run(
 
 /// Where a bot's runner is, and the way back along the lane if it is past an end.
 fn locate(bot: &Bot) -> Option<(Vec3, Option<f32>)> {
-    let at = bot.body()?.pose()?.position;
+    let at = bot.body()?.newest_pose()?.position;
     let back =
         (at.y < 0.0).then_some(1.0).or((at.y > bot.resource::<Lane>()?.length).then_some(-1.0));
     Some((at, back))

@@ -57,6 +57,8 @@ pub(crate) struct Entry<H> {
     by_player: HashMap<(PlayerId, Part), SeatId>,
     /// How many seats each part has.
     taken: [u32; 2],
+    /// For NPCs.
+    reserved: u32,
     vacated: BTreeSet<SeatId>,
     empty_since: Duration,
 }
@@ -78,6 +80,9 @@ impl<H> Entry<H> {
     }
 
     fn take_number(&mut self, part: Part) -> Result<SeatId, Refusal> {
+        if part == Part::Player && self.is_full() {
+            return Err(Refusal::RoomFull);
+        }
         let settings = &self.blueprint.settings;
         let (first, count, refusal) = match part {
             Part::Player => (0, settings.seats, Refusal::RoomFull),
@@ -101,7 +106,7 @@ impl<H> Entry<H> {
     }
 
     fn is_full(&self) -> bool {
-        self.taken[Part::Player as usize] >= self.blueprint.settings.seats
+        self.taken[Part::Player as usize] + self.reserved >= self.blueprint.settings.seats
     }
 }
 
@@ -333,6 +338,7 @@ impl<H> Directory<H> {
                 seats,
                 by_player,
                 taken,
+                reserved: 0,
                 vacated,
                 empty_since: now,
             },
@@ -390,6 +396,11 @@ impl<H> Directory<H> {
                 returning,
             },
         ))
+    }
+
+    pub fn reserve(&mut self, room: RoomId, seats: u32) {
+        self.rooms.entry(room).and_modify(|entry| entry.reserved = seats);
+        self.file_in_pool(room);
     }
 
     pub fn free_seat(&mut self, room: RoomId, id: SeatId, now: Duration) {

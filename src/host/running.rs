@@ -157,6 +157,7 @@ impl Host {
         for report in outbox.reports {
             match report {
                 Report::SeatFreed(seat) => self.directory.lock().free_seat(cell.id, seat, clock()),
+                Report::Reserved(seats) => self.directory.lock().reserve(cell.id, seats),
                 Report::Fault(fault) => tracing::error!(
                     game = cell.game,
                     room = cell.name,

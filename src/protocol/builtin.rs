@@ -11,6 +11,7 @@ pub struct Player {
     pub(crate) seat: SeatId,
     pub(crate) name: String,
     pub(crate) connected: bool,
+    pub(crate) is_ai: bool,
 }
 
 impl Player {
@@ -22,6 +23,11 @@ impl Player {
     /// The name that the player gave, cleaned of control characters.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Whether a script of the room plays this seat.
+    pub fn is_ai(&self) -> bool {
+        self.is_ai
     }
 
     /// False while the seat is kept for a player whose link dropped.
@@ -86,4 +92,39 @@ impl CurrentMap {
     pub fn name(&self) -> &str {
         &self.0
     }
+}
+
+/// Names the hitbox of the protocol that an actor has now. A change is recorded in the history, so hit
+/// parts can follow a stance. The entity is `Rewindable`.
+#[derive(Component, Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hitbox(pub(crate) std::borrow::Cow<'static, str>);
+
+impl Hitbox {
+    /// By the name given to `protocol.hitbox`.
+    pub const fn new(name: &'static str) -> Self {
+        Self(std::borrow::Cow::Borrowed(name))
+    }
+}
+
+/// The layers that an entity is in, as bits, for a query's filter. Without it, and for a map, it is 1.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Layers(pub u32);
+
+/// A live collider that shared movement meets: a door, a platform, cover. Every client gets its exact
+/// form and pose, at any distance and only when they change. The room gives it a `Collider`.
+#[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Obstacle(pub super::Form);
+
+/// Where an [`Obstacle`] is in each tick, to both ends alike.
+#[derive(Component, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Placement(pub super::track::Track);
+
+/// On a body that shared movement drives.
+#[derive(Component, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Driven {
+    /// For the next entity that it launches. It rolls back, so both ends give each the same id.
+    pub next_id: u64,
+    /// This tick's, with the tick that its player saw.
+    #[serde(skip)]
+    pub pulse: Option<(Vec<u8>, f64)>,
 }

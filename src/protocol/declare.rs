@@ -1,20 +1,20 @@
 //! [`Protocol`]: what a game declares.
 
 use std::{
-    any::{TypeId, type_name},
-    sync::Arc,
+    any::{Any, TypeId, type_name},
+    collections::BTreeMap,
 };
 
 use bevy_ecs::prelude::*;
 
 use super::{
-    Audience, Call, Input, Map, Maps, Payload,
+    Audience, Call, Input, Maps, Part, Payload, Pulse,
     bucket::Rate,
     erased::{self, Access, Announce},
     limits,
+    map::WalkGraph,
     registry::{CheckedType, Declared, DeclaredInput, DeclaredTopic},
     schema::{TypeSchema, Usage, short_name},
-    toml_file::TomlFile,
 };
 
 /// What a game's server, clients and bots share. Nothing is sent or writable unless declared here.
@@ -36,7 +36,14 @@ pub struct Protocol {
     pub(super) types: Vec<Declared>,
     pub(super) topics: Vec<DeclaredTopic>,
     pub(super) input: Option<DeclaredInput>,
+    pub(super) pulse: Option<DeclaredInput>,
     pub(super) maps: Maps,
+    pub(super) graphs: BTreeMap<String, WalkGraph>,
+    pub(super) hitboxes: BTreeMap<&'static str, Vec<Part>>,
+    /// Each declares one predicted type, after all else has been declared.
+    pub(super) predicted: Vec<fn(&mut Protocol)>,
+    /// The shared movement, in a form that only `sim` knows.
+    pub(crate) movements: Vec<Box<dyn Any + Send + Sync>>,
     pub(super) mistakes: Vec<String>,
 }
 
@@ -157,14 +164,31 @@ impl Protocol {
         self
     }
 
-    /// Adds a map from the text of its file. It is named after the file: `maps/yard.toml` is
-    /// `yard`. A client must have the same maps as the server.
-    pub fn map(&mut self, path: &str, text: &str) -> &mut Self {
-        match Map::parse(&TomlFile::new(path, text)) {
-            Ok(map) => drop(self.maps.0.insert(map.name().into(), Arc::new(map))),
-            Err(error) => self.mistakes.push(error.to_string()),
+    /// Sets the game's presses: a unit struct, or an enum of them with any values. Systems read them as
+    /// [`Pulse<P>`].
+    pub fn pulse<P: Payload>(&mut self) -> &mut Self {
+        if let Some(first) = self.pulse.as_ref().filter(|first| !first.checked.is::<P>()) {
+            let (first, second) = (&first.checked.schema.name, short_name::<P>());
+            self.mistakes.push(format!("`{first}` and `{second}` are both pulses; a game has one, so make them variants of an enum"));
         }
+        self.pulse = self.trace::<P>(Usage::Input).map(|checked| DeclaredInput {
+            checked,
+            type_name: type_name::<P>(),
+            attach: |world, entity| {
+                world.entity_mut(entity).insert(Pulse::<P> { value: None, view_tick: 0.0 });
+            },
+            apply: erased::apply_pulse::<P>,
+        });
         self
+    }
+
+    /// Declares state that shared movement changes. Only the owner gets it, unless it is declared otherwise.
+    pub(crate) fn predicted<T: Component + Payload>(&mut self) {
+        self.predicted.push(|protocol| {
+            if !protocol.types.iter().any(|declared| declared.checked.is::<T>()) {
+                protocol.private::<T>(Audience::Owner);
+            }
+        });
     }
 
     fn trace<T: Payload>(&mut self, usage: Usage) -> Option<CheckedType> {
@@ -244,6 +268,8 @@ fn is_simulated<T: 'static>() -> bool {
         TypeId::of::<bevy_transform::components::GlobalTransform>(),
         #[cfg(feature = "physics3d")]
         TypeId::of::<bevy_rapier3d::dynamics::Velocity>(),
+        #[cfg(feature = "physics2d")]
+        TypeId::of::<bevy_rapier2d::dynamics::Velocity>(),
     ];
     simulated.contains(&TypeId::of::<T>())
 }

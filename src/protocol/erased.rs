@@ -3,7 +3,7 @@
 use bevy_ecs::{component::ComponentId, prelude::*};
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Call, Input, NetId, Payload, Received, Refusal, Replied, codec};
+use super::{Call, Input, NetId, Payload, Pulse, Received, Refusal, Replied, codec};
 
 /// Calls back with each changed value, encoded. A resource has no entity.
 pub(crate) type Scanner = Box<
@@ -23,6 +23,8 @@ pub(crate) type Announce = fn(&mut World, Entity, &[u8], Result<&[u8], Refusal>)
 pub(crate) struct Access {
     pub register: fn(&mut World) -> ComponentId,
     pub scanner: fn(&mut World) -> Scanner,
+    /// From an entity, or for a resource from the world.
+    pub encode: fn(&World, Entity) -> Option<Vec<u8>>,
     pub decode: fn(&[u8]) -> Option<Insert>,
     pub remove: fn(&mut World, Entity),
 }
@@ -32,6 +34,7 @@ impl Access {
         Self {
             register: World::register_component::<T>,
             scanner: component_scanner::<T>,
+            encode: |world, entity| codec::try_encode(world.get::<T>(entity)?).ok(),
             decode: decode_component::<T>,
             remove: remove_component::<T>,
         }
@@ -41,6 +44,7 @@ impl Access {
         Self {
             register: World::register_component::<T>,
             scanner: resource_scanner::<T>,
+            encode: |world, _| codec::try_encode(world.get_resource::<T>()?).ok(),
             decode: decode_resource::<T>,
             remove: |world, _| drop(world.remove_resource::<T>()),
         }
@@ -92,10 +96,21 @@ pub(super) fn apply_input<I: Default + DeserializeOwned + Send + Sync + 'static>
     world: &mut World,
     entity: Entity,
     bytes: Option<&[u8]>,
-    lag_ticks: f32,
+    view_tick: f64,
 ) {
     if let Some(mut input) = world.get_mut::<Input<I>>(entity) {
-        *input = Input { value: bytes.and_then(codec::decode).unwrap_or_default(), lag_ticks };
+        *input = Input { value: bytes.and_then(codec::decode).unwrap_or_default(), view_tick };
+    }
+}
+
+pub(super) fn apply_pulse<P: Payload>(
+    world: &mut World,
+    entity: Entity,
+    bytes: Option<&[u8]>,
+    view_tick: f64,
+) {
+    if let Some(mut pulse) = world.get_mut::<Pulse<P>>(entity) {
+        *pulse = Pulse { value: bytes.and_then(codec::decode), view_tick };
     }
 }
 

@@ -54,7 +54,7 @@ pub(crate) fn export(
     reader.play(|tick, view| {
         let entity = |held: &Held| Entity {
             id: held.id,
-            pose: held.track.map(|track| track.at(tick as f64)),
+            pose: held.trail.as_ref().map(|trail| trail.newest.at(tick as f64)),
             components: values(held),
         };
         let mut entities: Vec<_> = view.entities().map(entity).collect();

@@ -130,6 +130,10 @@ pub(crate) struct Header {
     pub echo: Option<Echo>,
     /// How far behind this tick the last applied input was stamped, while it holds.
     pub input_age: Option<u64>,
+    /// The low bits of how many pulses have been used, in a game that has them.
+    pub pulses: Option<u8>,
+    /// The first of its round. With it, the client has its own body as of this tick.
+    pub is_first: bool,
     pub origin: IVec3,
     pub widths: Widths,
 }
@@ -144,6 +148,11 @@ impl Header {
             out.put_number(echo.ticks_ago, 0);
         }
         out.put_number(self.input_age.map_or(0, |age| age + 1), 1);
+        out.put_flag(self.is_first);
+        out.put_flag(self.pulses.is_some());
+        if let Some(count) = self.pulses {
+            out.put(count.into(), 8);
+        }
         if codec.origin_axes() > 0 {
             out.put_vector(&self.origin.to_array()[..codec.origin_axes()]);
         }
@@ -159,6 +168,8 @@ impl Header {
             false => None,
         };
         let input_age = reader.number(1)?.checked_sub(1);
+        let is_first = reader.flag()?;
+        let pulses = if reader.flag()? { Some(reader.get(8)? as u8) } else { None };
         let mut origin = [0; 3];
         if codec.origin_axes() > 0 {
             reader.vector(&mut origin[..codec.origin_axes()])?;
@@ -168,6 +179,8 @@ impl Header {
             tick,
             echo,
             input_age,
+            pulses,
+            is_first,
             origin: origin.into(),
             widths: Widths::read(reader, kinds)?,
         })

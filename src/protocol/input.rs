@@ -11,14 +11,33 @@ use bevy_ecs::prelude::*;
 #[derive(Component, Clone, Debug, Default)]
 pub struct Input<I: Send + Sync + 'static> {
     pub(crate) value: I,
-    pub(crate) lag_ticks: f32,
+    pub(crate) view_tick: f64,
 }
 
 impl<I: Send + Sync> Input<I> {
-    /// How many ticks old the player says its view was. This is a claim: `Rewind::seen_by` turns
-    /// it into a tick within the room's limit.
-    pub fn lag_ticks(&self) -> f32 {
-        self.lag_ticks
+    /// The tick that the player says it was looking at. It is a claim, for `Rewind::seen_by`.
+    pub fn view_tick(&self) -> f64 {
+        self.view_tick
+    }
+}
+
+/// The press that is used in this tick, if any, on a player's entity and on that player's body. Each
+/// press shows here once and in order. `Changed<Pulse<P>>` finds them, and the ticks just after.
+#[derive(Component, Clone, Debug)]
+pub struct Pulse<P: Send + Sync + 'static> {
+    pub(crate) value: Option<P>,
+    pub(crate) view_tick: f64,
+}
+
+impl<P: Send + Sync> Pulse<P> {
+    /// The press.
+    pub fn get(&self) -> Option<&P> {
+        self.value.as_ref()
+    }
+
+    /// As [`Input::view_tick`], at the time of the press.
+    pub fn view_tick(&self) -> f64 {
+        self.view_tick
     }
 }
 

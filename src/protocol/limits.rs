@@ -17,8 +17,16 @@ pub const FLOAT: f64 = 1e18;
 pub const POSITION_STEPS: f32 = 5e8;
 /// One encoded input.
 pub const INPUT_BYTES: usize = 200;
+/// One encoded pulse.
+pub const PULSE_BYTES: usize = 64;
+/// Pulses that may wait for one seat.
+pub const PULSES: usize = 16;
+/// Parts in one set of a hitbox.
+pub const HIT_PARTS: usize = 16;
 /// How long the last input holds when no new one comes.
 pub const INPUT_HOLD: Duration = Duration::from_millis(250);
+/// Jitter past this is not waited for: a few late inputs cost less than delaying all.
+pub const JITTER: Duration = Duration::from_millis(150);
 /// How far ahead of the room an input may be stamped.
 pub const INPUT_LEAD: Duration = Duration::from_secs(1);
 /// One reliable message from a client, which bounds one entity's written components too.

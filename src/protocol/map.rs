@@ -1,18 +1,18 @@
 //! A map as data: solids that never move, and named places to put things.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use bevy_math::{Quat, Vec3};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    FileError, Pose,
-    toml_file::{KeyFault, TomlFile, in_range},
+    FileError, Form, Pose,
+    form::{FARTHEST, each_in},
+    gltf,
+    toml_file::{KeyFault, TomlFile},
 };
 
-const FARTHEST: f32 = 1e6;
-
-/// A level's fixed geometry and spawn points, read from a TOML file.
+/// A level's fixed geometry and spawn points, read from a TOML or glTF file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Map {
@@ -40,29 +40,36 @@ impl Maps {
 #[serde(deny_unknown_fields)]
 pub struct Solid {
     /// Its form and size.
-    pub shape: SolidShape,
+    pub shape: Form,
     /// Its centre.
+    #[serde(default)]
     pub at: Vec3,
     /// Degrees about x, y and z.
     #[serde(default)]
     pub turn: Vec3,
 }
 
-/// The forms that a [`Solid`] can take.
+/// Where a walker can go on a map, as `heronry bake` writes it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct WalkGraph {
+    /// The hash of the map that it was baked from.
+    pub map: String,
+    pub walker: Walker,
+    /// Where the walker's centre stands.
+    pub points: Vec<Vec3>,
+    pub edges: Vec<[u32; 2]>,
+}
+
+/// Whom a graph is baked for.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
-pub enum SolidShape {
-    /// Full side lengths.
-    Box(Vec3),
-    /// A radius.
-    Ball(f32),
-    /// Upright, about y.
-    Cylinder {
-        /// Half its width.
-        radius: f32,
-        /// From end to end.
-        height: f32,
-    },
+#[serde(deny_unknown_fields)]
+pub(crate) struct Walker {
+    pub radius: f32,
+    pub height: f32,
+    pub step_height: f32,
+    pub max_slope: f32,
+    pub spacing: f32,
 }
 
 /// A named place. Many may share a name.
@@ -83,33 +90,49 @@ impl Solid {
     }
 
     fn check(&self) -> Result<(), KeyFault> {
-        let sizes = match self.shape {
-            SolidShape::Box(sides) => sides,
-            SolidShape::Ball(radius) => Vec3::splat(radius),
-            SolidShape::Cylinder { radius, height } => Vec3::new(radius, height, radius),
-        };
-        each_in("shape", sizes, 0.001, FARTHEST)?;
-        each_in("turn", self.turn, -360.0, 360.0)?;
-        each_in("at", self.at, -FARTHEST, FARTHEST)
+        self.shape.check()?;
+        each_in("turn", self.turn.to_array(), -360.0, 360.0)?;
+        each_in("at", self.at.to_array(), -FARTHEST, FARTHEST)
     }
 }
 
-fn each_in(key: &str, values: Vec3, low: f32, high: f32) -> Result<(), KeyFault> {
-    values.to_array().into_iter().try_for_each(|value| in_range(key, value, low..=high))
-}
-
 impl Map {
-    pub(crate) fn parse(file: &TomlFile) -> Result<Self, FileError> {
-        let mut map: Self = file.parse()?;
-        map.name = file.path.file_stem().unwrap_or_default().to_string_lossy().into();
-        for (index, solid) in map.solid.iter().enumerate() {
-            solid.check().map_err(|fault| file.locate(fault.within(index).within("solid")))?;
-        }
-        for (index, spawn) in map.spawn.iter().enumerate() {
-            each_in("at", spawn.at, -FARTHEST, FARTHEST)
-                .map_err(|fault| file.locate(fault.within(index).within("spawn")))?;
-        }
+    /// Reads a map by the ending of its file. `beside` gives the other files that a glTF names.
+    pub(crate) fn parse(
+        path: &Path,
+        bytes: &[u8],
+        beside: &dyn Fn(&str) -> Result<Vec<u8>, String>,
+    ) -> Result<Self, FileError> {
+        let whole = |message: String| FileError::whole(path, message);
+        let mut map = if has_ending(path, &["gltf", "glb"]) {
+            let (solid, spawn) = gltf::read(bytes, beside).map_err(whole)?;
+            let map = Self { name: String::new(), solid, spawn };
+            map.check().map_err(|fault| whole(fault.to_string())).map(|()| map)?
+        } else {
+            let file = TomlFile::new(
+                path,
+                str::from_utf8(bytes).map_err(|error| whole(error.to_string()))?,
+            );
+            let map: Self = file.parse()?;
+            map.check().map_err(|fault| file.locate(fault)).map(|()| map)?
+        };
+        map.name = stem(path);
         Ok(map)
+    }
+
+    fn check(&self) -> Result<(), KeyFault> {
+        for (index, solid) in self.solid.iter().enumerate() {
+            solid.check().map_err(|fault| fault.within(index).within("solid"))?;
+        }
+        for (index, spawn) in self.spawn.iter().enumerate() {
+            each_in("at", spawn.at.to_array(), -FARTHEST, FARTHEST)
+                .map_err(|fault| fault.within(index).within("spawn"))?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn all_spawn_points(&self) -> impl Iterator<Item = Vec3> {
+        self.spawn.iter().map(|point| point.at)
     }
 
     /// The file's name without folder or ending.
@@ -126,4 +149,13 @@ impl Map {
     pub fn spawn_points(&self, name: &str) -> impl Iterator<Item = Vec3> {
         self.spawn.iter().filter(move |point| point.name == name).map(|point| point.at)
     }
+}
+
+pub(super) fn has_ending(path: &Path, endings: &[&str]) -> bool {
+    path.extension()
+        .is_some_and(|ending| endings.iter().any(|known| ending.eq_ignore_ascii_case(known)))
+}
+
+pub(super) fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into()
 }

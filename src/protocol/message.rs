@@ -26,6 +26,10 @@ pub(crate) struct Welcome {
     pub motion: MotionFormat,
     pub send_rate: u32,
     pub input_rate: u32,
+    /// The most that the view may be drawn behind the newest frame.
+    pub max_interpolation: Duration,
+    /// How many of the seat's pulses the room has taken.
+    pub pulses: u64,
     /// The room is in event mode: its ticks count time, and it sends only when there is news.
     pub is_event_mode: bool,
     pub seat_hold: Duration,

@@ -13,12 +13,15 @@ mod declare;
 pub(crate) mod erased;
 #[cfg(feature = "server")]
 pub(crate) mod export;
+mod form;
 pub(crate) mod frame;
+mod gltf;
 mod ids;
 mod input;
 pub(crate) mod join;
+mod levels;
 pub mod limits;
-mod map;
+pub(crate) mod map;
 pub(crate) mod message;
 pub(crate) mod packet;
 pub(crate) mod post;
@@ -32,17 +35,21 @@ pub(crate) mod shape;
 mod text;
 pub(crate) mod toml_file;
 pub(crate) mod track;
+pub(crate) mod trail;
 pub(crate) mod view;
 
 pub use audience::{Audience, Role, Team};
-pub use builtin::{CurrentMap, Ownership, Player, PlayerHost, Teleported};
-pub(crate) use builtin::{HostInput, Parent, Teleports, WrittenPose};
+pub use builtin::{
+    CurrentMap, Hitbox, Layers, Obstacle, Ownership, Player, PlayerHost, Teleported,
+};
+pub(crate) use builtin::{Driven, HostInput, Parent, Placement, Teleports, WrittenPose};
 pub use declare::Protocol;
+pub use form::{Form, Part};
 #[cfg(feature = "server")]
 pub(crate) use ids::LinkId;
 pub use ids::{ClipId, NetId, NetIds, PlayerId, SeatId};
-pub use input::Input;
-pub use map::{Map, Maps, Solid, SolidShape, SpawnPoint};
+pub use input::{Input, Pulse};
+pub use map::{Map, Maps, Solid, SpawnPoint};
 pub use post::{Address, Call, Offer, Payload, Raw, Received, Replied};
 pub use refusal::Refusal;
 pub use registry::WiringError;

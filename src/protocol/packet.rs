@@ -1,4 +1,5 @@
-//! A packet: what a client sends unreliably. It acknowledges frames and repeats its last inputs.
+//! A packet: what a client sends unreliably. It acknowledges frames and repeats its last inputs and its
+//! unused pulses.
 
 use smallvec::SmallVec;
 
@@ -11,6 +12,8 @@ use super::{
 pub(crate) const NUMBER_BITS: u32 = 8;
 /// How many of its newest inputs a client puts in each packet.
 pub(crate) const REPEATS: usize = 4;
+/// Pulses are added while a packet stays under this, so that it is never sliced.
+const PACKET_BYTES: usize = 1_100;
 /// A view's lag is stated in this many parts of a tick.
 const LAG_PARTS: f32 = 64.0;
 
@@ -57,6 +60,50 @@ pub(crate) struct StampedInput {
     pub bytes: SmallVec<[u8; 16]>,
 }
 
+impl StampedInput {
+    pub fn view_tick(&self) -> f64 {
+        self.tick as f64 - f64::from(self.lag_ticks)
+    }
+
+    fn write(&self, bits: &mut Bits) {
+        bits.put_flag(true);
+        bits.put_low(self.tick, 16);
+        bits.put_number((self.lag_ticks * LAG_PARTS).round() as u16 as u64, 8);
+        bits.put_bytes(&self.bytes);
+    }
+
+    /// Reads a list of up to `most`, each of up to `max_bytes`.
+    fn read_all(
+        reader: &mut BitReader,
+        tick: u64,
+        (most, max_bytes): (usize, usize),
+        mut found: impl FnMut(Self),
+    ) -> Result<(), BadBits> {
+        for count in 0.. {
+            if !reader.flag()? {
+                break;
+            }
+            let input = Self {
+                tick: widen(reader.get(16)?, 16, tick),
+                lag_ticks: reader.number(8)? as f32 / LAG_PARTS,
+                bytes: reader.bytes()?,
+            };
+            if count == most || input.bytes.len() > max_bytes {
+                return Err(BadBits);
+            }
+            found(input);
+        }
+        Ok(())
+    }
+}
+
+/// What a packet carries for the game.
+pub(crate) enum Carried {
+    Input(StampedInput),
+    /// With the low bits of its number.
+    Pulse(u8, StampedInput),
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Packet {
     pub number: u8,
@@ -64,8 +111,12 @@ pub(crate) struct Packet {
 }
 
 impl Packet {
-    /// `inputs` are oldest first.
-    pub fn write<'a>(&self, inputs: impl Iterator<Item = &'a StampedInput>) -> Vec<u8> {
+    /// Both lists are oldest first. `pulses` begins with the number of the one before them.
+    pub fn write<'a>(
+        &self,
+        inputs: impl Iterator<Item = &'a StampedInput>,
+        pulses: (u64, &[StampedInput]),
+    ) -> Vec<u8> {
         let mut bits = Bits::default();
         // The first bit stays clear: it marks a loose message.
         bits.put(u64::from(self.number) << 1, NUMBER_BITS + 1);
@@ -77,24 +128,25 @@ impl Packet {
                 bits.put(ack.earlier, 64);
             }
         }
-        for input in inputs {
-            bits.put_flag(true);
-            bits.put_low(input.tick, 16);
-            bits.put_number((input.lag_ticks * LAG_PARTS).round() as u16 as u64, 8);
-            bits.put_bytes(&input.bytes);
-        }
+        inputs.for_each(|input| input.write(&mut bits));
         bits.put_flag(false);
+        bits.put_flag(!pulses.1.is_empty());
+        if !pulses.1.is_empty() {
+            bits.put_low(pulses.0, 8);
+            for pulse in pulses.1 {
+                if bits.len() / 8 + limits::PULSE_BYTES + 8 < PACKET_BYTES {
+                    pulse.write(&mut bits);
+                }
+            }
+            bits.put_flag(false);
+        }
         let mut out = Vec::new();
         bits.write_to(&mut out);
         out
     }
 
-    /// Reads a packet that reached a room at `tick`, and hands over each input.
-    pub fn read(
-        bytes: &[u8],
-        tick: u64,
-        mut found: impl FnMut(StampedInput),
-    ) -> Result<Self, BadBits> {
+    /// Reads a packet that reached a room at `tick`, and hands over each input and pulse.
+    pub fn read(bytes: &[u8], tick: u64, mut found: impl FnMut(Carried)) -> Result<Self, BadBits> {
         let mut reader = BitReader::new(bytes);
         let number = (reader.get(NUMBER_BITS + 1)? >> 1) as u8;
         let ack = match reader.flag()? {
@@ -104,20 +156,21 @@ impl Packet {
             }),
             false => None,
         };
-        for _ in 0..=REPEATS {
-            if !reader.flag()? {
-                return Ok(Self { number, ack });
-            }
-            let input = StampedInput {
-                tick: widen(reader.get(16)?, 16, tick),
-                lag_ticks: reader.number(8)? as f32 / LAG_PARTS,
-                bytes: reader.bytes()?,
-            };
-            if input.bytes.len() > limits::INPUT_BYTES {
-                break;
-            }
-            found(input);
+        StampedInput::read_all(&mut reader, tick, (REPEATS, limits::INPUT_BYTES), |input| {
+            found(Carried::Input(input))
+        })?;
+        if reader.flag()? {
+            let mut pulse = reader.get(8)? as u8;
+            StampedInput::read_all(
+                &mut reader,
+                tick,
+                (limits::PULSES, limits::PULSE_BYTES),
+                |input| {
+                    pulse = pulse.wrapping_add(1);
+                    found(Carried::Pulse(pulse, input));
+                },
+            )?;
         }
-        Err(BadBits)
+        Ok(Self { number, ack })
     }
 }

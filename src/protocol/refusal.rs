@@ -108,6 +108,8 @@ pub enum Refusal {
     Muted,
     #[error("an event-mode room takes no inputs; use calls or messages")]
     NoInputs,
+    #[error("16 pulses already wait, and one is used in each tick; press less often")]
+    PulsesWaiting,
     #[error("`{0}` is not declared in the protocol")]
     UnknownType(String),
     #[error("`{0}` holds a number that is not finite or is out of range")]

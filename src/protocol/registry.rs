@@ -1,18 +1,24 @@
 //! The tables of types that are built from a game's [`Protocol`].
 
-use std::{any::TypeId, collections::BTreeMap, ops::Range};
+use std::{
+    any::{Any, TypeId},
+    collections::BTreeMap,
+    ops::Range,
+    sync::OnceLock,
+};
 
 use bevy_ecs::prelude::*;
 use bevy_platform::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Address, Audience, CurrentMap, FileError, HostInput, Maps, NetId, Ownership, Parent, Player,
-    PlayerHost, Protocol, Refusal, Teleports, WrittenPose,
+    Address, Audience, CurrentMap, FileError, HostInput, Maps, NetId, Ownership, Parent, Part,
+    Player, PlayerHost, Protocol, Refusal, Teleports, WrittenPose,
     bucket::Rate,
     codec,
     erased::{Access, Announce},
     limits,
+    map::WalkGraph,
     post::Topic,
     schema::{self, Fingerprint, TypeSchema, Usage, short_name},
     shape::{References, Shape},
@@ -43,6 +49,7 @@ impl Kind {
     pub const PLAYER: Self = Self(4);
     pub const HOST_INPUT: Self = Self(5);
     pub const PLAYER_HOST: Self = Self(6);
+    pub const MAP: Self = Self(7);
 }
 
 pub(crate) struct CheckedType {
@@ -144,8 +151,8 @@ pub(crate) struct DeclaredInput {
     pub checked: CheckedType,
     pub type_name: &'static str,
     pub attach: fn(&mut World, Entity),
-    /// Sets an entity's input and its lag. With no bytes, or ones that do not decode, it is neutral.
-    pub apply: fn(&mut World, Entity, Option<&[u8]>, f32),
+    /// Sets an entity's input or pulse, and its view tick. With no bytes, or ones that do not decode, it is neutral.
+    pub apply: fn(&mut World, Entity, Option<&[u8]>, f64),
 }
 
 /// A finished [`Protocol`].
@@ -153,7 +160,13 @@ pub(crate) struct Registry {
     pub types: Vec<Declared>,
     pub topics: Vec<DeclaredTopic>,
     pub input: Option<DeclaredInput>,
+    pub pulse: Option<DeclaredInput>,
     pub maps: Maps,
+    pub graphs: BTreeMap<String, WalkGraph>,
+    pub hitboxes: BTreeMap<&'static str, Vec<Part>>,
+    pub movements: Vec<Box<dyn Any + Send + Sync>>,
+    /// What `sim` builds from the above, once for each space that is asked for.
+    pub models: [OnceLock<Box<dyn Any + Send + Sync>>; 2],
     pub fingerprint: Fingerprint,
     kinds: HashMap<TypeId, Kind>,
     topics_by_type: HashMap<TypeId, Topic>,
@@ -162,7 +175,20 @@ pub(crate) struct Registry {
 impl Registry {
     pub fn build(declare: impl FnOnce(&mut Protocol)) -> Result<Self, WiringError> {
         let (version, types, topics, input, maps, mistakes) = Default::default();
-        let mut protocol = Protocol { version, types, topics, input, maps, mistakes };
+        let (pulse, graphs, hitboxes, predicted, movements) = Default::default();
+        let mut protocol = Protocol {
+            version,
+            types,
+            topics,
+            input,
+            pulse,
+            maps,
+            graphs,
+            hitboxes,
+            predicted,
+            movements,
+            mistakes,
+        };
         protocol.component::<Ownership>().component::<Parent>().component::<Teleports>();
         protocol
             .writable::<WrittenPose>()
@@ -178,7 +204,28 @@ impl Registry {
         let builtin = uses(&protocol.types);
         declare(&mut protocol);
 
-        let Protocol { version, mut types, mut topics, input, maps, mut mistakes } = protocol;
+        std::mem::take(&mut protocol.predicted)
+            .into_iter()
+            .for_each(|declare| declare(&mut protocol));
+        let Protocol {
+            version,
+            mut types,
+            mut topics,
+            input,
+            pulse,
+            maps,
+            graphs,
+            hitboxes,
+            movements,
+            mut mistakes,
+            ..
+        } = protocol;
+        mistakes.extend(
+            graphs
+                .keys()
+                .filter(|name| maps.get(name).is_none())
+                .map(|name| format!("`{name}.routes` has no map of its name")),
+        );
         if uses(&types[..builtin.len()]) != builtin {
             mistakes.push("Heronry's own components cannot be writable or private".into());
         }
@@ -203,8 +250,14 @@ impl Registry {
         });
         let of_input =
             input.iter().map(|input| (named("Input", &input.checked), input.checked.schema.hash()));
+        let of_pulse =
+            pulse.iter().map(|pulse| (named("Pulse", &pulse.checked), pulse.checked.schema.hash()));
+        let of_hitboxes =
+            hitboxes.iter().map(|(name, parts)| (format!("Hitbox({name})"), schema::hash(parts)));
         let mut hashes = BTreeMap::new();
-        for (name, hash) in of_types.chain(of_topics).chain(of_input) {
+        for (name, hash) in
+            of_types.chain(of_topics).chain(of_input).chain(of_pulse).chain(of_hitboxes)
+        {
             if hashes.insert(name.clone(), hash).is_some() {
                 mistakes.push(format!("two replicated types are called `{name}`; rename yours"));
             }
@@ -230,12 +283,21 @@ impl Registry {
             types,
             topics,
             input,
+            pulse,
             maps,
+            graphs,
+            hitboxes,
+            movements,
+            models: Default::default(),
         })
     }
 
     pub fn kind_of<T: 'static>(&self) -> Option<Kind> {
-        self.kinds.get(&TypeId::of::<T>()).copied()
+        self.kind_by_id(TypeId::of::<T>())
+    }
+
+    pub fn kind_by_id(&self, id: TypeId) -> Option<Kind> {
+        self.kinds.get(&id).copied()
     }
 
     pub fn get(&self, kind: Kind) -> Option<&Declared> {

@@ -61,7 +61,7 @@ enum Node {
     Seq(usize),
     Array(usize, usize),
     Tuple(Vec<usize>),
-    /// An `Option` is written as an enum of two variants is.
+    /// An `Option` or a `bool` is written as an enum of two variants is.
     Enum(Vec<usize>),
     Unknown,
 }
@@ -101,6 +101,46 @@ impl Shape {
     }
 }
 
+#[cfg(feature = "server")]
+impl Shape {
+    /// Appends a value such as any client could send. `id` is for references.
+    pub fn random(&self, rng: &mut impl rand::Rng, id: NetId, out: &mut Vec<u8>) {
+        use rand::RngExt;
+        let mut open = vec![self.root];
+        // A type that contains itself may not end. What is cut short is then refused.
+        while let Some(index) =
+            open.pop().filter(|_| out.len() + open.len() < limits::CLIENT_VALUE_BYTES)
+        {
+            let size = [0.0, 1.0, 1.0, 50.0, 50.0, limits::FLOAT / 2.0][rng.random_range(0..6)]
+                * rng.random_range(-1.0..=1.0);
+            let count = rng.random_range(0..4);
+            match &self.nodes[index] {
+                Node::Byte => out.push(rng.random()),
+                Node::Varint => out.extend(codec::encode(&(size.abs() as u16))),
+                Node::F32 => out.extend((size as f32).to_le_bytes()),
+                Node::F64 => out.extend(size.to_le_bytes()),
+                Node::Char => out.push(rng.random_range(0..128)),
+                Node::Bytes => out.extend(
+                    [count as u8].into_iter().chain((0..count).map(|_| rng.random_range(0..128u8))),
+                ),
+                Node::Reference => out.extend(codec::encode(&id)),
+                Node::Seq(item) => {
+                    out.push(count as u8);
+                    open.extend(vec![item; count]);
+                }
+                Node::Array(item, count) => open.extend(vec![item; *count]),
+                Node::Tuple(items) => open.extend(items.iter().rev()),
+                Node::Enum(variants) if !variants.is_empty() => {
+                    let variant = rng.random_range(0..variants.len());
+                    out.extend(codec::encode(&variant));
+                    open.push(variants[variant]);
+                }
+                Node::Enum(_) | Node::Unknown => {}
+            }
+        }
+    }
+}
+
 struct Compiler<'a> {
     types: &'a Registry,
     nodes: Vec<Node>,
@@ -123,7 +163,8 @@ impl<'a> Compiler<'a> {
             F::TypeName(name) if name == NetId::SERDE_NAME => Node::Reference,
             F::TypeName(name) => return self.container(name),
             F::Unit => Node::Tuple(Vec::new()),
-            F::Bool | F::I8 | F::U8 => Node::Byte,
+            F::Bool => Node::Enum(vec![self.format(&F::Unit); 2]),
+            F::I8 | F::U8 => Node::Byte,
             F::I16 | F::I32 | F::I64 | F::I128 | F::U16 | F::U32 | F::U64 | F::U128 => Node::Varint,
             F::F32 => Node::F32,
             F::F64 => Node::F64,

@@ -19,6 +19,12 @@ pub struct FileError {
     message: String,
 }
 
+impl FileError {
+    pub(crate) fn whole(path: &Path, message: impl Display) -> Self {
+        Self { path: path.into(), line: None, message: message.to_string() }
+    }
+}
+
 /// A value that parsed but cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{key}` {problem}")]
@@ -72,12 +78,9 @@ impl TomlFile {
     }
 
     pub fn read(path: &Path) -> Result<Self, FileError> {
-        match fs::read_to_string(path) {
-            Ok(text) => Ok(Self::new(path, text)),
-            Err(error) => {
-                Err(FileError { path: path.into(), line: None, message: error.to_string() })
-            }
-        }
+        fs::read_to_string(path)
+            .map(|text| Self::new(path, text))
+            .map_err(|error| FileError::whole(path, error))
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, FileError> {

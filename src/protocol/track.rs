@@ -50,6 +50,48 @@ pub struct Pose {
     pub rotation: Quat,
 }
 
+impl Pose {
+    /// Whether position and rotation each differ by no more than `slack`.
+    pub(crate) fn is_near(self, other: Self, slack: f32) -> bool {
+        let (a, b) = (self.rotation, other.rotation);
+        self.position.abs_diff_eq(other.position, slack)
+            && (a.abs_diff_eq(b, slack) || a.abs_diff_eq(-b, slack))
+    }
+
+    /// The pose that is `part` of the way to `other`.
+    pub fn lerp(self, other: Self, part: f32) -> Self {
+        Self {
+            position: self.position.lerp(other.position, part),
+            rotation: self.rotation.lerp(other.rotation, part),
+        }
+    }
+
+    /// A pose given relative to this one, in the outer space.
+    pub fn then(self, inner: Self) -> Self {
+        Self {
+            position: self.position + self.rotation * inner.position,
+            rotation: self.rotation * inner.rotation,
+        }
+    }
+
+    /// A point of the outer space, relative to this pose.
+    pub fn localise(self, point: Vec3) -> Vec3 {
+        self.rotation.conjugate() * (point - self.position)
+    }
+}
+
+/// The shorter way from one rotation to another, as axis times angle.
+pub(crate) fn turn(from: Quat, to: Quat) -> Vec3 {
+    let turn = to * from.conjugate();
+    (turn * turn.w.signum()).to_scaled_axis()
+}
+
+impl From<Vec3> for Pose {
+    fn from(position: Vec3) -> Self {
+        Self { position, rotation: Quat::IDENTITY }
+    }
+}
+
 impl From<&Transform> for Pose {
     fn from(transform: &Transform) -> Self {
         Self { position: transform.translation, rotation: transform.rotation }
@@ -63,7 +105,7 @@ impl From<Pose> for Transform {
 }
 
 /// A pose at a tick, and how it changes with each tick after.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Track {
     pub tick: u64,
     pub pose: Pose,

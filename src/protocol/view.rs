@@ -10,6 +10,7 @@ use super::{
     frame::{ID_ORDER, Op, Stated, Widths},
     registry::Kind,
     track::{Track, TrackCodec},
+    trail::{Drawing, Trail},
 };
 
 type ValueBytes = SmallVec<[u8; 16]>;
@@ -26,7 +27,7 @@ pub(crate) struct Value {
 #[derive(Clone, Debug)]
 pub(crate) struct Held {
     pub id: NetId,
-    pub track: Option<Track>,
+    pub trail: Option<Trail>,
     pub values: Vec<Value>,
     source: Source,
 }
@@ -57,6 +58,11 @@ impl Held {
 
     /// A large value may be newer than a frame, or a frame newer than it: the newer stays.
     fn set(&mut self, kind: Kind, tick: u64, stated: Stated<ValueBytes>) {
+        let bytes = if let Stated::Inline(bytes) = &stated { Some(&bytes[..]) } else { None };
+        // Nothing is drawn between two sides of a jump, or between two parents' spaces.
+        if matches!(kind, Kind::TELEPORTS | Kind::PARENT) && self.bytes(kind) != bytes {
+            self.trail = self.trail.take().map(|trail| Trail::new(trail.newest));
+        }
         let at = self.values.iter().position(|value| value.kind == kind);
         match (at, stated) {
             (Some(at), _) if self.values[at].tick > tick => {}
@@ -85,6 +91,8 @@ pub(crate) enum Change {
 pub(crate) struct View {
     slots: HashMap<u64, Held>,
     slot_of: HashMap<NetId, u64>,
+    /// Set by a client that draws in the past.
+    pub drawing: Option<Drawing>,
 }
 
 impl View {
@@ -117,13 +125,17 @@ impl View {
         let values = values
             .map(|(kind, bytes)| Value { kind, tick: 0, bytes: Some(bytes[..].into()) })
             .collect();
-        let track = pose.map(|pose| Track { pose, ..Track::default() });
-        self.put(siding(id), Held { id, track, values, source: Source::Foreseen });
+        let trail = pose.map(|pose| Trail::new(Track { pose, ..Track::default() }));
+        self.put(siding(id), Held { id, trail, values, source: Source::Foreseen });
+    }
+
+    pub fn is_foreseen(&self, id: NetId) -> bool {
+        self.get(id).is_some_and(|held| held.source == Source::Foreseen)
     }
 
     /// Stops showing an entity, unless the room has stated it.
     pub fn withdraw(&mut self, id: NetId, changes: &mut Vec<Change>) {
-        if self.get(id).is_some_and(|held| held.source == Source::Foreseen) {
+        if self.is_foreseen(id) {
             self.leave(siding(id), changes);
         }
     }
@@ -171,9 +183,13 @@ impl View {
             }
             let held = self.slots.get_mut(&slot).ok_or(BadBits)?;
             if op == Op::Move || reader.flag()? {
-                held.track = Some(codec.read(reader, tick, origin)?);
+                let track = codec.read(reader, tick, origin)?;
+                match &mut held.trail {
+                    Some(trail) => trail.follow(track, self.drawing),
+                    None => held.trail = Some(Trail::new(track)),
+                }
             } else if op == Op::Enter {
-                held.track = None;
+                held.trail = None;
             }
             if op == Op::Move {
                 continue;
@@ -204,7 +220,7 @@ impl View {
             let held =
                 self.slot_of.get(&id).and_then(|old| self.slots.remove(old)).unwrap_or_else(|| {
                     changes.push(Change::Entered(id));
-                    Held { id, track: None, values: Vec::new(), source: Source::Stated }
+                    Held { id, trail: None, values: Vec::new(), source: Source::Stated }
                 });
             self.put(slot, held);
         }

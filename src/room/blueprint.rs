@@ -1,6 +1,6 @@
 //! All that is needed to make a game's rooms, and the trial that finds wiring mistakes at start.
 
-use std::{sync::Arc, time::Duration};
+use std::{any::Any, sync::Arc, time::Duration};
 
 use bevy_app::App;
 use bevy_ecs::{prelude::*, reflect::AppTypeRegistry};
@@ -16,6 +16,7 @@ use crate::protocol::{
     LinkId, Maps, PlayerId, Refusal, SeatId, WiringError, message::Item, post::Cap,
     registry::Registry,
 };
+use crate::sim::models::Models;
 
 pub(crate) type Rules = Arc<dyn Fn(&mut App) + Send + Sync>;
 
@@ -76,8 +77,9 @@ pub(crate) struct Blueprint {
     pub(super) options: Option<OptionsRule>,
     /// One for all rooms: filling it is most of what a plugin with reflection costs.
     pub(super) reflection: AppTypeRegistry,
-    #[cfg(feature = "physics3d")]
-    pub(super) geometry: std::collections::BTreeMap<String, crate::sim::Geometry>,
+    /// The game's scripts, in a form that only `kit` knows.
+    pub(super) cast: Box<dyn Any + Send + Sync>,
+    pub(super) models: Arc<Models>,
 }
 
 impl Blueprint {
@@ -87,15 +89,13 @@ impl Blueprint {
         settings: Settings,
         rules: Rules,
         options: Option<OptionsRule>,
+        cast: Box<dyn Any + Send + Sync>,
     ) -> Result<Arc<Self>, WiringError> {
+        if settings.player_host && (registry.pulse.is_some() || !registry.movements.is_empty()) {
+            return Err(WiringError("`player_host` cannot go with pulses or `protocol.predict`, which the server must run".into()));
+        }
         let blueprint = Arc::new(Self {
-            #[cfg(feature = "physics3d")]
-            geometry: registry
-                .maps
-                .0
-                .iter()
-                .map(|(name, map)| (name.clone(), crate::sim::Geometry::new(map)))
-                .collect(),
+            models: Models::of(&registry, settings.space).map_err(WiringError)?,
             reflection: AppTypeRegistry::default(),
             caps: settings.caps(&registry),
             name,
@@ -103,6 +103,7 @@ impl Blueprint {
             settings,
             rules,
             options,
+            cast,
         });
         blueprint.settings.check().map_err(|fault| WiringError(fault.to_string()))?;
         blueprint.try_a_room().map_err(WiringError)?;

@@ -48,6 +48,9 @@ pub trait RoomCommands {
     /// `Game::options`.
     fn load_map(&mut self, name: impl Into<String>);
 
+    /// Begins a new round with this tick: no query rewinds past it, and pulses from before it are dropped.
+    fn new_round(&mut self);
+
     /// Gives an entity and its children new ids. To clients they are other entities, so a shuffled card
     /// cannot be followed. What refers to the old ids refers to nothing.
     fn renew_id(&mut self, entity: Entity);
@@ -79,6 +82,13 @@ impl RoomCommands for Commands<'_, '_> {
         });
     }
 
+    fn new_round(&mut self) {
+        self.queue(|world: &mut World| {
+            let mut info = world.resource_mut::<RoomInfo>();
+            info.round_start = info.tick;
+        });
+    }
+
     fn renew_id(&mut self, entity: Entity) {
         self.queue(move |world: &mut World| entities::renew_id(world, entity));
     }
@@ -102,8 +112,6 @@ impl RoomCommands for Commands<'_, '_> {
             let Some(map) = blueprint.registry.maps.0.get(&name) else {
                 panic!("there is no map {name:?}; add it with `protocol.map`");
             };
-            #[cfg(feature = "physics3d")]
-            super::physics::replace_geometry(world, &blueprint.geometry[&name]);
             world.insert_resource(LoadedMap(map.clone()));
             world.insert_resource(CurrentMap(name));
         });

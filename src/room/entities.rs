@@ -7,7 +7,7 @@ use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
 use bevy_math::Vec3;
 
 use super::{Owner, RoomInfo};
-use crate::protocol::{NetId, NetIds, Role, Team, limits};
+use crate::protocol::{Driven, NetId, NetIds, Role, Team, limits};
 
 /// Sends an entity to clients: its declared components, its `Transform` (but not the scale), its
 /// `ChildOf` and its owner. It gets a [`NetId`] when this is added.
@@ -18,6 +18,9 @@ pub struct Replicated;
 
 /// Makes this entity a player's body. The player owns it and views the room from it, its client
 /// gets the pose exactly, it carries the player's `Input`, and it is despawned when they leave.
+///
+/// Insert it on another entity to have the player take control of that. The old body stays, with a
+/// neutral input.
 #[derive(Component, Clone, Copy, Debug)]
 #[relationship(relationship_target = Body)]
 #[require(Replicated)]
@@ -96,7 +99,8 @@ pub(super) fn plugin(app: &mut App) {
             born: Vec::new(),
             gone: Vec::new(),
         })
-        .add_observer(equip_body);
+        .add_observer(equip_body)
+        .add_observer(let_go_of_body);
 }
 
 fn name_entity(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
@@ -178,12 +182,31 @@ fn equip_body(inserted: On<Insert, BodyOf>, mut commands: Commands) {
         let Some(&BodyOf(player)) = world.get(body) else { return };
         world.entity_mut(body).insert(Owner(player));
         attach_input(world, body);
+        if !world.resource::<RoomInfo>().blueprint.registry.movements.is_empty() {
+            super::movement::drive(world, body);
+        }
     });
 }
 
+fn let_go_of_body(removed: On<Remove, BodyOf>, mut commands: Commands) {
+    let body = removed.entity;
+    commands.queue(move |world: &mut World| {
+        if let Some(mut driven) = world.get_mut::<Driven>(body) {
+            driven.pulse = None;
+        }
+        if world.get_entity(body).is_ok() {
+            attach_input(world, body);
+        }
+    });
+}
+
+/// Gives the entity a neutral input and no pulse.
 pub(super) fn attach_input(world: &mut World, entity: Entity) {
-    if let Some(attach) =
-        world.resource::<RoomInfo>().blueprint.registry.input.as_ref().map(|input| input.attach)
+    let registry = &world.resource::<RoomInfo>().blueprint.registry;
+    for attach in [&registry.input, &registry.pulse]
+        .map(|declared| declared.as_ref().map(|declared| declared.attach))
+        .into_iter()
+        .flatten()
     {
         attach(world, entity);
     }

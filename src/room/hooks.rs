@@ -115,6 +115,9 @@ pub trait RoomHooks {
         system: impl IntoSystem<In<TransferRequest>, bool, M> + 'static,
     ) -> &mut Self;
 
+    /// Keeps the recent values of `T` on every entity, for [`Past`](super::Past).
+    fn record<T: Component + Clone>(&mut self) -> &mut Self;
+
     /// Gives the creatable `T` its own caps, in place of the settings'. They may depend on the value
     /// that an entity is spawned with.
     fn quota<T: Component + Payload>(
@@ -158,6 +161,11 @@ struct Hooks {
 }
 
 impl RoomHooks for App {
+    fn record<T: Component + Clone>(&mut self) -> &mut Self {
+        super::rewind::record::<T>(self);
+        self
+    }
+
     fn validate<T: Component + Payload, M>(
         &mut self,
         system: impl IntoSystem<In<Write<T>>, Verdict<T>, M> + 'static,

@@ -21,6 +21,8 @@ pub struct RoomInfo {
     pub(super) tick: u64,
     pub(super) now: Duration,
     pub(super) key: [u8; 32],
+    /// The tick of the last `new_round`.
+    pub(super) round_start: u64,
 }
 
 impl RoomInfo {

@@ -41,6 +41,8 @@ pub(crate) struct Clip {
 #[derive(Debug)]
 pub(crate) enum Report {
     SeatFreed(SeatId),
+    /// NPCs that do not make way for people now take this many seats.
+    Reserved(u32),
     SaveClip(Box<Clip>),
     Fault(Fault),
     /// The room will not tick again. The host closes whatever links it still has.

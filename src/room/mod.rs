@@ -7,19 +7,20 @@ mod blueprint;
 mod control;
 mod entities;
 mod faults;
-#[cfg(feature = "physics3d")]
 mod history;
 mod hooks;
 mod info;
 mod inputs;
 mod interest;
+pub(crate) mod local;
 pub(crate) mod mail;
+mod movement;
 mod ownership;
-#[cfg(feature = "physics3d")]
 mod physics;
 mod post;
 mod receive;
 mod replay;
+mod rewind;
 mod runner;
 mod seats;
 mod settings;
@@ -34,16 +35,17 @@ pub use entities::{
     AlwaysVisible, Body, BodyOf, Replicated, Rewindable, SeenBy, ShowResults, Viewpoint,
 };
 pub use faults::Fault;
-#[cfg(feature = "physics3d")]
-pub use history::{Hit, Rewind};
 pub use hooks::{Called, RoomHooks, Sent, TransferRequest, Verdict, Write};
 pub use info::{Counters, RoomInfo, RoomRng};
 pub use ownership::{AfterHold, Claimable, Held, Hold, Owner, Owns, Transfer, Transferred};
+#[cfg(feature = "physics2d")]
+pub use physics::Physics2d;
 #[cfg(feature = "physics3d")]
 pub use physics::Physics3d;
 pub use post::To;
 pub use replay::{ClipSaved, Clips};
-pub(crate) use runner::{Room, RoomPlan};
+pub use rewind::{Past, Rewind};
+pub(crate) use runner::{Room, RoomPlan, panic_text};
 pub use seats::{Dropped, Joined, LeaveReason, Left, Resumed, Watcher, Watching};
 pub use settings::{Mode, Settings};
 pub use stage::{Stage, Tick};

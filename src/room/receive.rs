@@ -16,7 +16,7 @@ use super::{
 use crate::protocol::{
     LinkId, NetId, Refusal, SeatId, codec, limits,
     message::{self, EntityWrite, Handover, Item, Request, ToClient, ToServer},
-    packet::Packet,
+    packet::{Carried, Packet},
 };
 
 /// What came in for this tick. `Receive` sorts out the parts that later stages take.
@@ -45,7 +45,7 @@ pub(super) fn plugin(app: &mut App) {
 fn receive(world: &mut World) {
     let info = world.resource::<RoomInfo>();
     let (blueprint, now) = (info.blueprint.clone(), info.now);
-    let window = Window::new(&blueprint.settings, info.tick);
+    let window = Window::new(&blueprint.settings, info.tick, info.round_start);
     world.resource_mut::<Timers>().advance(now);
 
     let opened = world.increment_change_tick();
@@ -73,6 +73,11 @@ fn receive(world: &mut World) {
         all.iter_mut()
             .flatten()
             .for_each(|seat| seat.inputs.apply(world, seat.player, declared, window));
+    }
+    if let Some(declared) = &blueprint.registry.pulse {
+        all.iter_mut()
+            .flatten()
+            .for_each(|seat| seat.inputs.apply_pulse(world, seat.player, declared, window));
     }
     let mut seats = world.resource_mut::<Seats>();
     seats.all = all;
@@ -108,8 +113,9 @@ pub(super) fn after_writes(world: &mut World) {
 /// When this stage next has work, if nothing arrives.
 pub(super) fn next_due(world: &World) -> Option<Duration> {
     let seats = world.resource::<Seats>().taken().filter_map(|seat| seat.kept_until);
+    let Inbox { inbound, transfers, .. } = world.resource();
     seats
-        .chain(world.resource::<Inbox>().transfers.first().map(|_| Duration::ZERO))
+        .chain((!inbound.is_empty() || !transfers.is_empty()).then_some(Duration::ZERO))
         .chain(world.resource::<Timers>().next_due())
         .chain(post::next_due(world))
         .min()
@@ -190,14 +196,20 @@ fn read_packet(
     (window, now): (Window, Duration),
     bytes: &[u8],
 ) -> Result<Option<Refusal>, Refusal> {
-    let declared = blueprint
-        .registry
-        .input
-        .as_ref()
-        .filter(|_| !seat.is_watcher && !blueprint.settings.is_event_mode());
+    let (registry, is_playing) =
+        (&blueprint.registry, !seat.is_watcher && !blueprint.settings.is_event_mode());
     let mut flaw = None;
-    let packet = Packet::read(bytes, window.tick, |input| {
-        let offered = declared.map(|declared| seat.inputs.offer(input, declared, window));
+    let packet = Packet::read(bytes, window.tick, |carried| {
+        let offered = match carried {
+            _ if !is_playing => None,
+            Carried::Input(input) => {
+                registry.input.as_ref().map(|declared| seat.inputs.offer(input, declared, window))
+            }
+            Carried::Pulse(number, pulse) => registry
+                .pulse
+                .as_ref()
+                .map(|declared| seat.inputs.offer_pulse(number, pulse, declared, window)),
+        };
         flaw = offered.and_then(Result::err).or(flaw.take());
     });
     let packet = packet.map_err(|_| Refusal::malformed("a packet does not decode"))?;

@@ -24,7 +24,7 @@ use super::{
     timings::{self, Laps},
     writes,
 };
-use crate::protocol::{Input, Refusal};
+use crate::protocol::{Input, Pulse, Refusal, registry::DeclaredInput};
 
 /// What one room is made from.
 pub(crate) struct RoomPlan {
@@ -104,7 +104,13 @@ impl Room {
         world.resource_mut::<Time>().advance_by(step);
         world.resource_mut::<Time<Fixed>>().advance_by(step);
 
-        mem::swap(&mut world.resource_mut::<Inbox>().inbound, inbox);
+        let inbound = &mut world.resource_mut::<Inbox>().into_inner().inbound;
+        // NPCs have put theirs in already.
+        if inbound.is_empty() {
+            mem::swap(inbound, inbox)
+        } else {
+            inbound.append(inbox)
+        }
         self.laps = timings::time_stages(self.clock, || schedule.run(world));
         for fault in faults::take_caught() {
             faults::report(world, fault);
@@ -134,7 +140,7 @@ fn next_due(world: &World) -> Duration {
         .unwrap_or(Duration::MAX)
 }
 
-fn panic_text(panic: &(dyn Any + Send)) -> String {
+pub(crate) fn panic_text(panic: &(dyn Any + Send)) -> String {
     let text = panic
         .downcast_ref::<String>()
         .map(String::as_str)
@@ -152,6 +158,7 @@ fn build(plan: RoomPlan, now: Duration) -> Result<Box<Running>, String> {
             name,
             tick: first_tick - 1,
             now,
+            round_start: 0,
             key: blake3::derive_key("heronry room", &seed),
         })
         .insert_resource(RoomRng(ChaCha20Rng::from_seed(seed).into()))
@@ -169,6 +176,7 @@ fn build(plan: RoomPlan, now: Duration) -> Result<Box<Running>, String> {
             writes::plugin,
             interest::plugin,
             replay::plugin,
+            super::movement::plugin,
         ));
     if let Some(rule) = &blueprint.options {
         (rule.insert)(app.world_mut(), &options);
@@ -185,24 +193,38 @@ fn build(plan: RoomPlan, now: Duration) -> Result<Box<Running>, String> {
         return Err(mistakes.0.join("\n"));
     }
     let schedule = stage::assemble(&mut world)?;
-    check_inputs(&world, &blueprint)?;
+    check_inputs(
+        &world,
+        &blueprint,
+        ("Input", type_name::<Input<()>>()),
+        blueprint.registry.input.as_ref(),
+    )?;
+    check_inputs(
+        &world,
+        &blueprint,
+        ("Pulse", type_name::<Pulse<()>>()),
+        blueprint.registry.pulse.as_ref(),
+    )?;
     hooks::check(&world, &blueprint.registry)?;
     Ok(Running { world, schedule, first: (first_tick, now) }.into())
 }
 
 /// A query for an input that was never declared would match nothing, silently.
-fn check_inputs(world: &World, blueprint: &Blueprint) -> Result<(), String> {
+fn check_inputs(
+    world: &World,
+    blueprint: &Blueprint,
+    (name, instance): (&str, &str),
+    declared: Option<&DeclaredInput>,
+) -> Result<(), String> {
     let is_event_mode = blueprint.settings.is_event_mode();
-    let declared =
-        blueprint.registry.input.as_ref().filter(|_| !is_event_mode).map(|input| input.type_name);
-    match stage::type_arguments(world, type_name::<Input<()>>())
-        .find(|input| Some(&**input) != declared)
-    {
+    let declared = declared.filter(|_| !is_event_mode).map(|input| input.type_name);
+    match stage::type_arguments(world, instance).find(|input| Some(&**input) != declared) {
         Some(input) if is_event_mode => Err(format!(
-            "a system reads `Input<{input}>`, and `mode = \"event\"` takes no inputs; use calls or messages"
+            "a system reads `{name}<{input}>`, and `mode = \"event\"` takes no inputs; use calls or messages"
         )),
         Some(input) => Err(format!(
-            "a system reads `Input<{input}>`, which needs `protocol.input::<{input}>()`"
+            "a system reads `{name}<{input}>`, which needs `protocol.{}::<{input}>()`",
+            name.to_lowercase()
         )),
         None => Ok(()),
     }

@@ -68,7 +68,7 @@ pub struct Watching {
 #[non_exhaustive]
 pub struct Watcher;
 
-/// On a player or a watcher. Watchers are numbered after the last seat.
+/// On a player or a watcher. Watchers are numbered after the last seat, and NPCs after them.
 #[derive(Component, Clone, Copy)]
 pub(super) struct Seated(pub SeatId);
 
@@ -181,14 +181,16 @@ fn set_connected(world: &mut World, player: Entity, connected: bool) {
 
 fn take_seat(world: &mut World, arrival: &Arrival) {
     let id = arrival.seat;
-    let is_watcher = u32::from(id.0) >= world.resource::<RoomInfo>().settings().seats;
+    let settings = world.resource::<RoomInfo>().settings();
+    let is_ai = u32::from(id.0) >= settings.first_npc_seat();
+    let is_watcher = u32::from(id.0) >= settings.seats && !is_ai;
     let known = (Seated(id), arrival.player.clone());
     let player = match is_watcher {
         true => world.spawn((known, Watcher)).id(),
         false => world
             .spawn((
                 known,
-                Player { seat: id, name: arrival.name.clone(), connected: true },
+                Player { seat: id, name: arrival.name.clone(), connected: true, is_ai },
                 Replicated,
             ))
             .id(),
@@ -220,7 +222,7 @@ pub(super) fn arrive(world: &mut World, arrival: Arrival) {
     let Some(seat) = world.resource_mut::<Seats>().into_inner().get_mut(id) else {
         return world.resource_mut::<Outbox>().items.push((link, Item::Close(Refusal::SeatGone)));
     };
-    let viewer = Viewer::new(settings, tick);
+    let viewer = Viewer::new(settings, tick, !blueprint.registry.movements.is_empty());
     seat.connection = Some(Connection {
         link,
         viewer,
@@ -238,6 +240,8 @@ pub(super) fn arrive(world: &mut World, arrival: Arrival) {
         motion: settings.motion_format(),
         send_rate: settings.sends_per_second(),
         input_rate: settings.inputs_per_second(),
+        max_interpolation: settings.interpolation_limit(),
+        pulses: seat.inputs.pulses_taken,
         is_event_mode: settings.is_event_mode(),
         seat_hold: settings.seat_kept_for(),
         writes: settings.write_rate(),

@@ -94,6 +94,12 @@ pub struct Settings {
     /// The furthest back that a player's shot is judged.
     #[serde(with = "humantime_serde")]
     pub max_rewind: Duration,
+    /// The most that clients draw others behind the newest frame. By default 100 ms more than the time
+    /// between frames.
+    #[serde(with = "humantime_serde")]
+    pub max_interpolation: Option<Duration>,
+    /// Physics steps in one tick.
+    pub substeps: u32,
     /// Ticks of poses kept, up to 240. By default, enough for `max_rewind`.
     pub history_ticks: Option<u32>,
     /// Whether rooms record a replay ring, which clips are cut from.
@@ -136,6 +142,8 @@ impl Default for Settings {
             messages_per_second: 20,
             message_bytes: 1_024,
             max_rewind: Duration::from_millis(500),
+            max_interpolation: None,
+            substeps: 1,
             history_ticks: None,
             replay: false,
             replay_length: Duration::from_secs(60),
@@ -179,6 +187,8 @@ impl Settings {
         in_range("messages_per_second", self.messages_per_second, 1..=10_000)?;
         in_range("message_bytes", self.message_bytes, 1..=limits::CLIENT_VALUE_BYTES)?;
         in_range("max_rewind", self.max_rewind, Duration::ZERO..=seconds(10))?;
+        in_range("max_interpolation", self.interpolation_limit(), Duration::ZERO..=seconds(2))?;
+        in_range("substeps", self.substeps, 1..=16)?;
         in_range("history_ticks", self.history_len(), 1..=240)?;
         in_range("replay_length", self.replay_length, seconds(2)..=seconds(300))?;
         in_range("replay_bytes", self.replay_bytes, 1 << 10..=limits::REPLAY_CHUNK_BYTES)?;
@@ -263,6 +273,16 @@ impl Settings {
 
     pub(crate) fn inputs_per_second(&self) -> u32 {
         self.input_rate.unwrap_or(self.tick_rate)
+    }
+
+    pub(crate) fn interpolation_limit(&self) -> Duration {
+        self.max_interpolation.unwrap_or(
+            Duration::from_secs(1) / self.sends_per_second() + Duration::from_millis(100),
+        )
+    }
+
+    pub(crate) fn first_npc_seat(&self) -> u32 {
+        self.seats + self.watchers
     }
 
     pub(crate) fn history_len(&self) -> u32 {

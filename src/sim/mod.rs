@@ -1,43 +1,32 @@
-//! Simulation that rooms and clients share: a map's colliders and queries against them.
+//! Simulation that rooms and clients share: queries, movement and routes.
+//!
+//! All of it works on `Vec3` and [`Pose`](crate::protocol::Pose) in 2D as in 3D. Only `engine` knows rapier,
+//! and is compiled once for each.
 
-use bevy_math::Ray3d;
-use bevy_rapier3d::geometry::Collider;
+// A client uses only part of what a room does.
+#![cfg_attr(not(feature = "server"), expect(dead_code))]
 
-use crate::protocol::{Map, Pose, SolidShape};
+#[cfg(feature = "server")]
+pub(crate) mod bake;
+mod boxes;
+pub(crate) mod colliders;
+#[cfg(feature = "physics2d")]
+pub(crate) mod flat;
+pub(crate) mod models;
+pub(crate) mod movement;
+mod mover;
+mod routes;
+mod scene;
+pub(crate) mod shape;
+#[cfg(feature = "physics3d")]
+pub(crate) mod solid;
+mod step;
+pub(crate) mod terrain;
 
-/// A map's solids as colliders. Rooms share the shapes; bots use it for lines of sight.
-#[derive(Clone)]
-pub struct Geometry {
-    pub(crate) solids: Vec<(Pose, Collider)>,
-}
-
-impl Geometry {
-    /// Builds the colliders.
-    pub fn new(map: &Map) -> Self {
-        let collider = |shape| match shape {
-            SolidShape::Box(sides) => Collider::cuboid(sides.x / 2.0, sides.y / 2.0, sides.z / 2.0),
-            SolidShape::Ball(radius) => Collider::ball(radius),
-            SolidShape::Cylinder { radius, height } => Collider::cylinder(height / 2.0, radius),
-        };
-        Self {
-            solids: map
-                .solids()
-                .iter()
-                .map(|solid| (solid.pose(), collider(solid.shape)))
-                .collect(),
-        }
-    }
-
-    /// The distance to the nearest solid along `ray`, if one is within `range`.
-    pub fn cast_ray(&self, ray: Ray3d, range: f32) -> Option<f32> {
-        self.solids
-            .iter()
-            .filter_map(|(pose, collider)| cast_ray_at(collider, *pose, ray, range))
-            .min_by(f32::total_cmp)
-    }
-}
-
-/// Casts against one collider as if it stood at `pose`. A ray that starts inside hits at zero.
-pub(crate) fn cast_ray_at(collider: &Collider, pose: Pose, ray: Ray3d, range: f32) -> Option<f32> {
-    collider.cast_ray(pose.position, pose.rotation, ray.origin, *ray.direction, range, true)
-}
+pub use colliders::Id;
+pub use movement::Movement;
+pub use mover::{Character, Mover};
+pub(crate) use scene::Eligible;
+pub use scene::{Filter, Hit, Moment, Scene};
+pub(crate) use step::Output;
+pub use step::{Effect, Launched, Step};

@@ -81,8 +81,10 @@ pub struct Harness {
     rng: ChaCha20Rng,
     ticks: u32,
     first_tick: u64,
+    origin: Origin,
     faults: Vec<Fault>,
     counts: Tally,
+    script_counts: Tally,
     clips: HashMap<ClipId, Vec<u8>>,
     tick_time: Duration,
 }
@@ -100,7 +102,7 @@ impl Harness {
             signer,
             ChaCha20Rng::from_rng(&mut rng),
         );
-        let (rooms, peers, by_link, faults, counts, clips) = Default::default();
+        let (rooms, peers, by_link, faults, counts, script_counts, clips) = Default::default();
         Ok(Self {
             game: game.clone(),
             join,
@@ -111,8 +113,10 @@ impl Harness {
             rng,
             ticks: 0,
             first_tick: 1,
+            origin: Origin::Local,
             faults,
             counts,
+            script_counts,
             clips,
             tick_time: Duration::ZERO,
         })
@@ -121,6 +125,18 @@ impl Harness {
     /// New rooms start at this tick, as if they had run for a long time.
     pub fn start_rooms_at(&mut self, tick: u64) {
         self.first_tick = tick.max(1);
+    }
+
+    /// Clients join as if they had the admin token, so they may always make a room.
+    pub fn join_as_operator(&mut self) {
+        self.origin = Origin::Operator;
+    }
+
+    /// None unless the client's room is running.
+    pub(super) fn world_and_client(&mut self, id: ClientId) -> Option<(&mut World, &Client)> {
+        let client = &self.peers[id.0].client;
+        let (room, _) = self.directory.find(&self.game.name, client.room()?)?;
+        Some((self.rooms.get_mut(&room)?.room.world_mut()?, client))
     }
 
     /// A request for any room of the game, to adjust and give to [`add`](Self::add).
@@ -242,7 +258,12 @@ impl Harness {
         &self.faults
     }
 
-    /// The total of a counter of the rooms or of the scripts.
+    /// The total of a counter of the scripts that clients [`play`](Self::play).
+    pub fn script_count(&self, name: &str) -> u64 {
+        self.script_counts.get(name).copied().unwrap_or(0)
+    }
+
+    /// The total of a counter of the rooms.
     pub fn count(&self, name: &str) -> u64 {
         self.counts.get(name).copied().unwrap_or(0)
     }
@@ -325,7 +346,7 @@ impl Harness {
             };
             let admitted = match peer.conditions.loss {
                 1.0.. => Err(Refusal::Unreachable("the harness: the link is cut".into())),
-                _ => self.directory.admit(&request, Origin::Local, now, open),
+                _ => self.directory.admit(&request, self.origin, now, open),
             };
             if let Ok((_, link)) = admitted {
                 peer.wires.push(Wire::new(link, peer.conditions, self.rng.random(), now));
@@ -334,7 +355,7 @@ impl Harness {
             peer.client.handle_admission(now, admitted.map(|(admission, _)| admission));
         }
         peer.receive(now);
-        peer.send(now, &mut self.counts);
+        peer.send(now, &mut self.script_counts);
 
         let mut wires = std::mem::take(&mut peer.wires);
         for wire in &mut wires {
@@ -386,6 +407,7 @@ impl Harness {
         for report in outbox.reports {
             match report {
                 Report::SeatFreed(seat) => self.directory.free_seat(room, seat, now),
+                Report::Reserved(seats) => self.directory.reserve(room, seats),
                 Report::Fault(fault) => self.faults.push(fault),
                 Report::SaveClip(clip) => {
                     let file = self.clips.entry(clip.header.id).or_default();

@@ -1,7 +1,10 @@
 //! Plays a game in memory: real rooms and real clients, on a virtual clock and seeded links. The
 //! same seed gives the same run, and nothing sleeps.
 
+mod audit;
+mod check;
 mod harness;
 mod peer;
 
+pub use check::{Finding, check};
 pub use harness::{ClientId, Harness};

@@ -2,6 +2,7 @@
 
 use std::process::{Command, Output};
 
+pub use bevy_ecs::system::RunSystemOnce;
 pub use heronry::{
     prelude::*,
     testing::{ClientId, Harness},
@@ -85,6 +86,35 @@ pub fn assert_refused(game: Game, words: &[&str]) {
     assert!(words.iter().all(|word| error.contains(word)), "{error}");
 }
 
+/// A room of either kind with physics and the map `level`. A `Dial` moves its entity that far along x in a
+/// tick.
+pub fn level(
+    space: Space,
+    map: &'static str,
+    more_protocol: fn(&mut Protocol),
+    more_rules: fn(&mut App),
+) -> Game {
+    let declare = move |declared: &mut Protocol| {
+        declared.map("level.toml", map).component::<Number>();
+        more_protocol(declared);
+    };
+    let rules = move |app: &mut App| {
+        if space == Space::TwoD {
+            app.add_plugins(Physics2d)
+        } else {
+            app.add_plugins(Physics3d)
+        };
+        app.add_systems(Startup, |mut commands: Commands| commands.load_map("level"));
+        app.add_systems(Tick, |mut movers: Query<(&Dial, &mut Transform)>| {
+            movers.iter_mut().for_each(|(speed, mut transform)| transform.translation.x += speed.0)
+        });
+        more_rules(app);
+    };
+    Game::new("level", declare, rules).settings(|settings| settings.space = space)
+}
+
+pub const SPACES: [Space; 2] = [Space::TwoD, Space::ThreeD];
+
 pub fn at(x: f32) -> Pose {
     Pose { position: Vec3::X * x, ..Pose::default() }
 }
@@ -128,6 +158,11 @@ pub fn start<const N: usize>(game: &Game, links: [LinkConditions; N]) -> (Harnes
 }
 
 pub trait Probe {
+    fn rewind<T: 'static>(
+        &mut self,
+        client: ClientId,
+        query: impl Fn(&Rewind, f64) -> T + Send + Sync + 'static,
+    ) -> T;
     fn seat(&self, client: ClientId) -> SeatId;
     fn dress(&mut self, client: ClientId, bundle: impl Bundle);
     /// The names of the refusals among its events.
@@ -149,6 +184,20 @@ pub trait Probe {
 }
 
 impl Probe for Harness {
+    /// The query also gets the room's tick.
+    fn rewind<T: 'static>(
+        &mut self,
+        client: ClientId,
+        query: impl Fn(&Rewind, f64) -> T + Send + Sync + 'static,
+    ) -> T {
+        self.world(client)
+            .run_system_once(move |rewind: Rewind, info: Res<RoomInfo>| {
+                Some(query(&rewind, info.tick() as f64))
+            })
+            .map(|result: Option<T>| result.unwrap())
+            .unwrap()
+    }
+
     fn seat(&self, client: ClientId) -> SeatId {
         self.client(client).seat().unwrap()
     }

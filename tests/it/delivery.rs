@@ -113,7 +113,7 @@ fn a_slow_link_gets_fresh_frames_own_body_first_and_starves_nothing() {
         harness.run(ms(750));
         let tick = harness.world(ada).resource::<RoomInfo>().tick() as u32;
         let behind = harness.position(ada).x
-            - harness.client(ada).body().unwrap().pose().unwrap().position.x;
+            - harness.client(ada).body().unwrap().newest_pose().unwrap().position.x;
         assert!(behind <= 12.0, "the own body is {behind} ticks old");
         let oldest = ids.iter().map(|id| tick - harness.shown::<Number>(ada, *id).unwrap().0).max();
         assert!(oldest < Some(60), "{oldest:?}");
@@ -138,14 +138,14 @@ fn a_systems_bad_number_is_quarantined_by_name_and_never_sent() {
 
         let seen = harness.client(ada).entity(id).unwrap();
         assert_eq!(
-            (seen.get(), seen.pose().unwrap().position.x, seen.get()),
+            (seen.get(), seen.newest_pose().unwrap().position.x, seen.get()),
             (Some(Dial(1.0)), 2.0, Some(Number(5)))
         );
         assert!(
             harness
                 .client(ada)
                 .entity(born_bad)
-                .is_none_or(|seen| seen.pose().is_none() && !seen.has::<Dial>())
+                .is_none_or(|seen| seen.newest_pose().is_none() && !seen.has::<Dial>())
         );
         let named: Vec<_> =
             harness.faults().iter().map(|fault| (fault.kind, &*fault.source)).collect();
@@ -180,7 +180,11 @@ fn a_teleport_is_not_coasted_along() {
         }
         harness.tick();
         let seen = harness.client(ada).entity(id).unwrap();
-        (seen.pose().unwrap().position.x.round(), seen.velocity().x.round(), seen.teleports())
+        (
+            seen.newest_pose().unwrap().position.x.round(),
+            seen.velocity().x.round(),
+            seen.teleports(),
+        )
     };
     assert_eq!(
         [jump(1.0, false), jump(50.0, true), jump(80.0, true)],
@@ -224,7 +228,7 @@ fn tumbling_bodies_stay_within_tolerance_in_both_spaces_and_bands() {
             harness.tick();
             for (entity, id) in &bodies {
                 let truth = *harness.world(ada).get::<Transform>(*entity).unwrap();
-                let drawn = harness.client(ada).entity(*id).unwrap().pose().unwrap();
+                let drawn = harness.client(ada).entity(*id).unwrap().newest_pose().unwrap();
                 let tolerance = if truth.translation.distance(eye) < 3.3 { 0.0255 } else { 0.25 };
                 assert!(
                     drawn.position.distance(truth.translation) <= tolerance,

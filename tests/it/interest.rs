@@ -14,7 +14,8 @@ fn with_no_view_everything_is_sent() {
     let (_, far) = harness.spawn(ada, at(90_000.0));
     harness.tick();
     assert!(
-        (harness.client(ada).entity(far).unwrap().pose().unwrap().position.x - 90_000.0).abs()
+        (harness.client(ada).entity(far).unwrap().newest_pose().unwrap().position.x - 90_000.0)
+            .abs()
             < 0.025
     );
 }
@@ -107,7 +108,10 @@ fn a_child_is_seen_where_its_parent_is_and_keeps_its_local_pose() {
     harness.world(ada).entity_mut(cart).insert(at(2.0));
     harness.tick();
     let seen = harness.client(ada).entity(flag).unwrap();
-    assert_eq!((seen.parent(), seen.pose().unwrap().position.x.round()), (Some(cart_id), 50.0));
+    assert_eq!(
+        (seen.parent(), seen.newest_pose().unwrap().position.x.round()),
+        (Some(cart_id), 50.0)
+    );
 }
 
 #[test]
@@ -134,7 +138,14 @@ fn what_can_be_shot_keeps_the_near_track_at_any_distance() {
         for (worst, (entity, id)) in worst.iter_mut().zip(bodies) {
             let truth = harness.world(ada).get::<Transform>(entity).unwrap().translation;
             *worst = worst.max(
-                harness.client(ada).entity(id).unwrap().pose().unwrap().position.distance(truth),
+                harness
+                    .client(ada)
+                    .entity(id)
+                    .unwrap()
+                    .newest_pose()
+                    .unwrap()
+                    .position
+                    .distance(truth),
             );
         }
     }

@@ -1,8 +1,10 @@
 //! Integration tests, one module for each behaviour.
 
+mod arena;
 mod authority;
 mod calls;
 mod chat;
+mod check;
 mod cli;
 mod common;
 mod convergence;
@@ -11,14 +13,21 @@ mod docs;
 mod holds;
 mod inputs;
 mod interest;
+mod interpolation;
+mod maps;
 mod messages;
 mod mirror;
 mod modes;
+mod mover;
 mod network;
+mod npcs;
 mod physics;
+mod prediction;
 mod privacy;
+mod queries;
 mod relay;
 mod replay;
+mod rewind;
 mod rooms;
 mod seats;
 mod spawning;

@@ -1,43 +1,16 @@
-use bevy_ecs::system::RunSystemOnce;
-use heronry::{games::arena, rapier::prelude::*};
+use heronry::rapier::prelude::*;
 
 use crate::common::*;
 
 const ROOM: &str = "solid = [{ shape.box = [40, 1, 40], at = [0, -0.5, 0] }, { shape.box = [2, 4, 1], at = [-10, 2, 5] }]";
 
-/// A `Dial` moves its entity that far along x in a tick.
 fn range(tick_rate: u32) -> Game {
     let rules = |app: &mut App| {
         app.add_plugins(Physics3d)
             .add_systems(Startup, |mut commands: Commands| commands.load_map("range"));
-        app.add_systems(Tick, |mut movers: Query<(&Dial, &mut Transform)>| {
-            movers.iter_mut().for_each(|(speed, mut transform)| transform.translation.x += speed.0);
-        });
     };
     Game::new("range", |declared| protocol(declared.map("range.toml", ROOM)), rules)
         .settings(|settings| settings.tick_rate = tick_rate)
-}
-
-fn shoot(harness: &mut Harness, client: ClientId, x: f32, ticks_back: f64) -> Option<Entity> {
-    let cast = move |rewind: Rewind, info: Res<RoomInfo>| {
-        rewind.cast_ray(
-            info.tick() as f64 - ticks_back,
-            Ray3d::new(Vec3::new(x, 1.0, 0.0), Dir3::Z),
-            50.0,
-            &[],
-        )
-    };
-    harness.world(client).run_system_once(cast).unwrap().map(|hit| hit.entity)
-}
-
-fn target(x: f32, speed: f32) -> impl Bundle {
-    (
-        Rewindable,
-        Dial(speed),
-        RigidBody::KinematicPositionBased,
-        Collider::ball(0.2),
-        Transform::from_xyz(x, 1.0, 10.0),
-    )
 }
 
 #[test]
@@ -50,44 +23,11 @@ fn a_body_falls_at_the_same_pace_at_any_tick_rate_and_lands_on_the_map() {
         );
         let mut height_after = |time| {
             harness.run(time);
-            harness.client(ada).entity(id).unwrap().pose().unwrap().position.y
+            harness.client(ada).entity(id).unwrap().newest_pose().unwrap().position.y
         };
         assert!((height_after(seconds(1)) - 5.1).abs() < 0.2);
         assert!((height_after(seconds(4)) - 0.5).abs() < 0.05);
     }
-}
-
-#[test]
-fn a_ray_hits_where_the_target_was_at_a_fractional_tick_and_moves_nothing() {
-    let (mut harness, [ada]) =
-        start(&range(20).settings(|settings| settings.history_ticks = Some(240)), [perfect()]);
-    let (runner, _) = harness.spawn(ada, target(0.0, 1.0));
-    (0..300).for_each(|_| harness.tick());
-    for back in [0.0, 1.0, 7.5, 238.25] {
-        let then = 300.0 - back as f32;
-        assert_eq!(
-            [-0.5, 0.0, 0.5].map(|aside| shoot(&mut harness, ada, then + aside, back)),
-            [None, Some(runner), None],
-            "{back}"
-        );
-    }
-    assert_eq!(shoot(&mut harness, ada, 61.0, 1e9), Some(runner), "clamped to the oldest pose");
-    assert_eq!(harness.world(ada).get::<Transform>(runner).unwrap().translation.x, 300.0);
-}
-
-#[test]
-fn walls_block_a_rewound_ray_and_nothing_rewinds_through_a_teleport() {
-    let (mut harness, [ada]) = start(&range(20), [perfect()]);
-    let [(hidden, _), (jumper, _)] = [-10.0, 0.0].map(|x| harness.spawn(ada, target(x, 0.0)));
-    harness.run(seconds(1));
-    assert!(shoot(&mut harness, ada, -10.0, 2.0).is_some_and(|wall| wall != hidden));
-
-    harness.world(ada).entity_mut(jumper).insert((Transform::from_xyz(4.0, 1.0, 10.0), Teleported));
-    harness.tick();
-    assert_eq!(
-        [(2.0, 0.5), (0.0, 1.0), (4.0, 0.0)].map(|(x, back)| shoot(&mut harness, ada, x, back)),
-        [None, None, Some(jumper)]
-    );
 }
 
 #[test]
@@ -117,19 +57,24 @@ fn bad_numbers_are_kept_out_of_physics_by_name() {
 }
 
 #[test]
-fn arena_bots_on_slow_links_claim_and_paint_and_hit_far_more_with_rewind() {
-    let share_of_hits = |max_rewind| {
-        let game = arena::game().settings(|settings| settings.max_rewind = max_rewind);
-        let mut harness = Harness::new(&game, 3).unwrap();
-        for _ in 0..6 {
-            let bot = harness.add(harness.join(), link(150, 0.05));
-            harness.play(bot, "fighter");
-        }
-        harness.run(seconds(30));
-        assert_eq!(harness.faults(), []);
-        assert!(["kills", "transfers", "writes"].iter().all(|name| harness.count(name) > 5));
-        harness.count("hits") as f64 / harness.count("shots") as f64
-    };
-    let (with, without) = (share_of_hits(ms(500)), share_of_hits(ms(0)));
-    assert!(with > 0.6 && with > without + 0.2, "{with} with rewind, {without} without");
+fn a_2d_room_steps_its_own_rapier_and_needs_its_space() {
+    use heronry::rapier2d::prelude::{Collider, RigidBody};
+    let game = Game::new(
+        "flat",
+        |protocol| _ = protocol.map("range.toml", ROOM),
+        |app| _ = app.add_plugins(Physics2d),
+    );
+    assert_refused(game.clone(), &["Physics2d", "space"]);
+    let (mut harness, [ada]) = start(
+        &game.settings(|settings| (settings.space, settings.substeps) = (Space::TwoD, 4)),
+        [perfect()],
+    );
+    harness.world(ada).commands().load_map("range");
+    let (_, id) = harness
+        .spawn(ada, (RigidBody::Dynamic, Collider::ball(0.5), Transform::from_xyz(0.0, 10.0, 0.0)));
+    harness.run(seconds(5));
+    assert!(
+        (harness.client(ada).entity(id).unwrap().newest_pose().unwrap().position.y - 0.5).abs()
+            < 0.05
+    );
 }

@@ -69,10 +69,7 @@ fn mistakes_in_the_rules_stop_the_start_and_name_the_type() {
         game_with(|app| _ = app.validate(|_: In<Write<Number>>| Verdict::Accept)),
         &["protocol.writable::<Number>()"],
     );
-    assert_refused(
-        game_with(|app| _ = app.add_systems(Tick, |_: Rewind| {})),
-        &["needs_the_physics3d_plugin"],
-    );
+    assert_refused(game_with(|app| _ = app.add_systems(Tick, |_: Rewind| {})), &["physics_plugin"]);
     assert_refused(game_with(|app| _ = app.add_systems(Main, || {})), &["Main", "`Tick`"]);
     assert_refused(
         game_with(|app| _ = app.add_systems(Tick, (|| {}).after(Stage::Resolve))),

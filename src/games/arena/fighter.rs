@@ -1,56 +1,109 @@
-//! The arena's bot: goes from crate to crate, claims and paints each, and shoots whoever it sees.
+//! The arena's bot and NPC: finds its way from crate to crate, claims and paints each, and shoots whoever
+//! it sees.
 
-use super::{Controls, Crate, EYE, Health, RANGE, Record};
-use crate::{prelude::*, sim::Geometry};
+use super::{Action, Controls, Crate, EYE, Gun, Health, RANGE, ShotResult, Weapon};
+use crate::{kit::steering::Patrol, prelude::*, sim::Scene};
 
 const CLAIM_DISTANCE: f32 = 4.0;
 /// It gives up on a crate after this many seconds.
-const PATIENCE: f64 = 4.0;
+const PATIENCE: f64 = 6.0;
 
 #[derive(Clone, Default)]
 pub(super) struct Fighter {
-    geometry: Option<Geometry>,
+    route: Patrol,
     /// The crate that it is heading for, and until when.
     errand: Option<(NetId, f64)>,
     /// The crate that it last claimed. It paints on until that is refused.
     claimed: Option<NetId>,
-    counted: Record,
 }
 
 impl Script for Fighter {
     fn step(&mut self, bot: &mut Bot) {
-        let Some(at) = bot.body().and_then(|body| body.pose()).map(|pose| pose.position) else {
+        let Some((at, scene)) = bot.predicted_pose().map(|pose| pose.position).zip(bot.scene())
+        else {
             return;
         };
-        let (walk, aim) = (self.run_errand(bot, at), self.aim(bot, at + EYE));
-        let controls = Controls {
-            walk: (walk.xz() * 127.0).to_array().map(|axis| axis as i8),
-            aim: Some(at + aim.map_or(walk * RANGE, |way| EYE + way)),
-            fire: aim.is_some(),
-        };
-        bot.set_input(&controls).expect("points near poses are finite");
+        let walk = self.run_errand(bot, &scene, at);
+        let aim = targets(bot, &scene, at + EYE, 0.0..RANGE)
+            .into_iter()
+            .map(|(_, point)| point)
+            .min_by(|a, b| a.distance(at).total_cmp(&b.distance(at)));
+        steer(bot, walk.xz(), aim.unwrap_or(at + walk * RANGE));
+        if let Some(aim) = aim.filter(|_| is_ready(bot)) {
+            let gun = match aim.distance(at) {
+                ..8.0 => Gun::Shotgun,
+                _ if bot.rng().random_bool(0.1) => Gun::Launcher,
+                _ => Gun::Rifle,
+            };
+            let high = if bot.rng().random_bool(0.2) { Vec3::Y * 0.8 } else { Vec3::ZERO };
+            // It is refused only while the link is down.
+            bot.pulse(&Action::Fire(gun, aim + high)).ok();
+        }
         self.paint(bot);
-        self.count(bot);
+        for (result, _) in bot.events().iter().filter_map(ClientEvent::message::<ShotResult>) {
+            [("shots", true), ("hits", result.is_hit), ("kills", result.is_kill)]
+                .into_iter()
+                .for_each(|(name, counts)| bot.count(name, counts.into()));
+        }
     }
 }
 
+pub(super) fn steer(bot: &mut Bot, way: Vec2, aim: Vec3) {
+    bot.set_input(&Controls {
+        walk: (way * 127.0).to_array().map(|axis| axis as i8),
+        aim: Some(aim),
+    })
+    .expect("points near poses are finite");
+}
+
+pub(super) fn is_ready(bot: &Bot) -> bool {
+    bot.body().and_then(|body| body.get()).is_some_and(|weapon: Weapon| weapon.reloading == 0.0)
+}
+
+/// Each fighter at such a distance that the bot's view shows in the clear, and the middle of its body.
+pub(super) fn targets(
+    bot: &Bot,
+    scene: &Scene<NetId>,
+    eye: Vec3,
+    distances: std::ops::Range<f32>,
+) -> Vec<(NetId, Vec3)> {
+    let fighters = bot
+        .entities()
+        .filter(|seen| seen.has::<Health>() && seen.has::<Hitbox>() && !seen.is_mine());
+    let is_clear = |(id, point): &(NetId, Vec3)| {
+        let Ok((way, far)) = Dir3::new_and_length(point - eye) else { return false };
+        distances.contains(&far)
+            && scene
+                .sweep(&Form::Ball(0.2), eye, way, far, Filter::default())
+                .is_some_and(|hit| hit.entity == Some(*id))
+    };
+    let mut targets: Vec<_> = fighters
+        .filter_map(|seen| Some((seen.id(), scene.pose(seen.id())?.position - Vec3::Y * 0.1)))
+        .filter(is_clear)
+        .collect();
+    targets.sort_by_key(|(id, _)| *id);
+    targets
+}
+
 impl Fighter {
-    fn run_errand(&mut self, bot: &mut Bot, at: Vec3) -> Vec3 {
+    fn run_errand(&mut self, bot: &mut Bot, scene: &Scene<NetId>, at: Vec3) -> Vec3 {
         let now = bot.seconds();
         if self.errand.is_none_or(|(_, until)| now > until) {
             self.errand = bot
                 .pick(|seen| seen.has::<Crate>() && !seen.is_mine())
                 .map(|id| (id, now + PATIENCE));
+            let route = self.errand.and_then(|(id, _)| scene.route(at, scene.pose(id)?.position));
+            bot.count("routes", route.is_some().into());
+            self.route = Patrol::once(route.into_iter().flatten().map(|point| point.with_y(0.0)));
         }
-        let Some((id, pose)) = self.errand.and_then(|(id, _)| Some((id, bot.entity(id)?.pose()?)))
-        else {
-            return Vec3::ZERO;
-        };
-        if pose.position.distance(at) < CLAIM_DISTANCE && self.claimed != Some(id) {
+        if let Some((id, pose)) = self.errand.and_then(|(id, _)| Some((id, scene.pose(id)?)))
+            && pose.position.distance(at) < CLAIM_DISTANCE
+            && self.claimed != Some(id)
+        {
             bot.claim(id);
             self.claimed = Some(id);
         }
-        (pose.position - at).with_y(0.0).normalize_or_zero()
+        self.route.steer(at.with_y(0.0), 0.5).unwrap_or_default()
     }
 
     fn paint(&mut self, bot: &mut Bot) {
@@ -68,32 +121,5 @@ impl Fighter {
                 bot.write(id, &Crate { hue }).expect("a crate in view is writable");
             }
         }
-    }
-
-    /// The way to the nearest player that the map does not hide.
-    fn aim(&mut self, bot: &Bot, eye: Vec3) -> Option<Vec3> {
-        if self.geometry.is_none() {
-            self.geometry = bot.map().map(Geometry::new);
-        }
-        let geometry = self.geometry.as_ref()?;
-        let is_clear = |way: &Vec3| {
-            Dir3::new_and_length(*way).is_ok_and(|(aim, far)| {
-                far < RANGE && geometry.cast_ray(Ray3d::new(eye, aim), far).is_none()
-            })
-        };
-        let others = bot.entities().filter(|seen| seen.has::<Health>() && !seen.is_mine());
-        others
-            .filter_map(|seen| Some(seen.pose()?.position - eye))
-            .filter(is_clear)
-            .min_by(|a, b| a.length().total_cmp(&b.length()))
-    }
-
-    /// Reports shots and hits as the server has confirmed them.
-    fn count(&mut self, bot: &mut Bot) {
-        let Some(record) = bot.player().and_then(|player| player.get::<Record>()) else { return };
-        bot.count("shots", record.shots.saturating_sub(self.counted.shots).into());
-        bot.count("hits", record.hits.saturating_sub(self.counted.hits).into());
-        bot.count("kills", record.kills.saturating_sub(self.counted.kills).into());
-        self.counted = record;
     }
 }

@@ -1,8 +1,14 @@
-//! A small 3D shooter. Capsules run, push and claim crates, and shoot a ray that is judged at the
-//! tick its player was looking at. Each kill saves a clip.
+//! A small 3D shooter. Fighters run and jump, push and claim crates, and shoot at each other and at cover.
+//! Movement and weapons are predicted, shots are judged at the tick that their player was looking at, and
+//! bots fill the room. Each kill saves a clip.
 
+mod combat;
 mod fighter;
 mod rules;
+mod shared;
+mod sharpshooter;
+
+pub use shared::{Action, Controls, Gun, Rocket, Shot, Weapon};
 
 use crate::prelude::*;
 
@@ -13,18 +19,18 @@ pub const RANGE: f32 = 60.0;
 /// How near a player must be to a crate to paint it.
 pub const REACH: f32 = 6.0;
 
-/// What a player holds down and where they look.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Controls {
-    /// Along x and z, each -127 to 127.
-    pub walk: [i8; 2],
-    /// The point that the player looks and shoots at.
-    pub aim: Option<Vec3>,
-    /// Whether to shoot as soon as the weapon allows.
-    pub fire: bool,
+/// Tells a shooter what became of a shot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ShotResult {
+    /// As in the [`Shot`].
+    pub number: u32,
+    /// Whether it struck a fighter.
+    pub is_hit: bool,
+    /// Whether it brought one down.
+    pub is_kill: bool,
 }
 
-/// On a player's body. At zero it respawns.
+/// On a player's body, which respawns at zero, and on cover, which breaks.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Health(pub u8);
 
@@ -51,17 +57,19 @@ pub struct Crate {
 pub struct Options {
     /// One of the protocol's maps.
     pub map: String,
-    /// Health taken by a hit, 1 to 100.
+    /// Health taken by a rifle shot to the body, 1 to 100. The head takes double.
     pub damage: u8,
+    /// Bots make up the room to this many fighters.
+    pub fill: u8,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { map: "yard".into(), damage: 25 }
+        Self { map: "yard".into(), damage: 25, fill: 4 }
     }
 }
 
-/// The game, with the script `fighter`.
+/// The game, with the scripts `fighter` and `sharpshooter`.
 pub fn game() -> Game {
     let check = |options: &Options, maps: &Maps| match options.damage {
         _ if maps
@@ -82,10 +90,23 @@ pub fn game() -> Game {
         .settings(settings)
         .options(check)
         .bot("fighter", fighter::Fighter::default())
+        .bot("sharpshooter", sharpshooter::Sharpshooter::default())
 }
 
 /// What server and clients share.
 pub fn protocol(protocol: &mut Protocol) {
-    protocol.component::<Health>().component::<Record>().writable::<Crate>().input::<Controls>();
+    protocol.component::<Health>().component::<Record>().writable::<Crate>().component::<Rocket>();
+    protocol
+        .predict(shared::walk)
+        .predict(shared::fire)
+        .pulse::<Action>()
+        .message_from_room::<ShotResult>();
+    let fighter = [
+        Part::new("head", Form::Ball(0.22)).at(Vec3::Y * 0.68),
+        Part::new("body", Form::Capsule { radius: 0.4, height: 1.4 }).at(Vec3::Y * -0.2),
+        Part::new("whole", Form::Box(Vec3::new(0.8, 1.8, 0.8))).in_set("blast"),
+    ];
+    protocol.hitbox("fighter", fighter).hitbox("crate", [Part::new("crate", Form::Box(Vec3::ONE))]);
     protocol.map("assets/maps/yard.toml", include_str!("../../../assets/maps/yard.toml"));
+    protocol.map("assets/maps/yard.routes", include_str!("../../../assets/maps/yard.routes"));
 }

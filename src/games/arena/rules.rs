@@ -1,34 +1,73 @@
 //! The arena's systems.
 
-use super::{Controls, Crate, EYE, Health, Options, RANGE, REACH, Record};
+use super::{Crate, Health, Options, REACH, Record, Weapon, combat};
 use crate::{
+    kit::npc::{Fill, Fitness, Npcs, Takeover},
     prelude::*,
-    rapier::prelude::{Collider, Damping, Friction, LockedAxes, RigidBody, Velocity},
+    rapier::prelude::{Collider, Damping, RigidBody, Velocity},
 };
 
-const WALK_SPEED: f32 = 5.0;
-const RELOAD: Duration = Duration::from_millis(400);
-const CLIP_LENGTH: Duration = Duration::from_secs(5);
 const FULL_HEALTH: Health = Health(100);
+const COVER: Form = Form::Box(Vec3::new(2.0, 2.0, 2.0));
+const COVER_REBUILT_EVERY: Duration = Duration::from_secs(30);
 /// Whatever falls below this has left the map.
 const ABYSS: f32 = -30.0;
 
-#[derive(Component, Default)]
-struct Weapon {
-    ready_at: Duration,
+pub(super) fn rules(app: &mut App) {
+    let Options { map, fill, .. } = app.world().resource::<Options>().clone();
+    let load = move |mut timers: ResMut<Timers>, mut commands: Commands| {
+        commands.load_map(&map);
+        timers.every("cover", COVER_REBUILT_EVERY);
+    };
+    app.add_plugins((Physics3d, Npcs))
+        .insert_resource(Fill {
+            takeover: Takeover::AtOnce,
+            give_back: true,
+            ..Fill::new("fighter", fill.into())
+        })
+        .add_systems(Startup, (load, spawn_crates, build_cover).chain())
+        .add_observer(|_: On<TimerFired>, mut commands: Commands| {
+            commands.run_system_cached(build_cover)
+        })
+        .add_observer(spawn_fighter)
+        .add_observer(combat::shoot)
+        .validate(paint)
+        .add_systems(
+            Tick,
+            (combat::fly_rockets, break_cover, respawn, rate_fitness)
+                .chain()
+                .in_set(Stage::Resolve),
+        );
 }
 
-pub(super) fn rules(app: &mut App) {
-    let map = app.world().resource::<Options>().map.clone();
-    app.add_plugins(Physics3d)
-        .add_systems(
-            Startup,
-            (move |mut commands: Commands| commands.load_map(&map), spawn_crates).chain(),
-        )
-        .add_observer(spawn_fighter)
-        .validate(paint)
-        .add_systems(Tick, walk)
-        .add_systems(Tick, (shoot, respawn).chain().in_set(Stage::Resolve));
+/// Where nothing stands, not even older cover.
+fn build_cover(map: Res<LoadedMap>, rewind: Rewind, mut commands: Commands) {
+    for at in map.spawn_points("cover") {
+        if rewind
+            .now(None)
+            .overlap(&COVER, at, Filter::default())
+            .iter()
+            .all(|hit| hit.entity.is_none())
+        {
+            commands.spawn((Obstacle(COVER), Health(250), Transform::from_translation(at)));
+        }
+    }
+}
+
+fn break_cover(
+    cover: Query<(Entity, &Health), (With<Obstacle>, Changed<Health>)>,
+    mut counters: ResMut<Counters>,
+    mut commands: Commands,
+) {
+    for (broken, _) in cover.iter().filter(|(_, health)| health.0 == 0) {
+        counters.add("broken_cover", 1);
+        commands.entity(broken).despawn();
+    }
+}
+
+/// A joiner takes over the healthiest bot.
+fn rate_fitness(mut fighters: Query<(&Health, &mut Fitness), Changed<Health>>) {
+    fighters.iter_mut().for_each(|(health, mut fitness)| fitness.0 = health.0.into());
 }
 
 fn spawn_crates(map: Res<LoadedMap>, mut commands: Commands) {
@@ -40,7 +79,7 @@ fn spawn_crates(map: Res<LoadedMap>, mut commands: Commands) {
         );
         commands.spawn((
             Replicated,
-            Rewindable,
+            Hitbox::new("crate"),
             Transfer::Free,
             Crate::default(),
             Transform::from_translation(at),
@@ -63,35 +102,12 @@ fn spawn_fighter(
     mut rng: ResMut<RoomRng>,
     mut commands: Commands,
 ) {
-    let body = (
-        RigidBody::Dynamic,
-        Collider::capsule_y(0.5, 0.4),
-        LockedAxes::ROTATION_LOCKED,
-        Friction::coefficient(0.0),
-        Velocity::zero(),
-    );
-    commands.spawn((
-        BodyOf(joined.player),
-        Rewindable,
-        FULL_HEALTH,
-        Weapon::default(),
-        spawn_point(&map, &mut rng),
-        body,
-    ));
+    // The collider only pushes crates. Shots meet the hitbox.
+    let body =
+        (RigidBody::KinematicPositionBased, Collider::capsule_y(0.5, 0.4), Hitbox::new("fighter"));
+    let state = (Mover::default(), Weapon::default(), FULL_HEALTH, Fitness(0.0));
+    commands.spawn((BodyOf(joined.player), spawn_point(&map, &mut rng), body, state));
     commands.entity(joined.player).insert(Record::default());
-}
-
-fn walk(mut fighters: Query<(&Input<Controls>, &mut Velocity, &mut Transform)>) {
-    for (controls, mut velocity, mut transform) in &mut fighters {
-        let walk =
-            (Vec2::from(controls.walk.map(f32::from)) / 127.0).clamp_length_max(1.0) * WALK_SPEED;
-        velocity.linear = Vec3::new(walk.x, velocity.linear.y, walk.y);
-        if let Some(Ok(facing)) =
-            controls.aim.map(|aim| Dir3::new((aim - transform.translation).with_y(0.0)))
-        {
-            transform.look_to(facing, Dir3::Y);
-        }
-    }
 }
 
 fn paint(
@@ -112,43 +128,6 @@ fn paint(
         0..360 => Verdict::Accept,
         hue => Verdict::Amend(Crate { hue: hue % 360 }),
     }
-}
-
-fn shoot(
-    mut shooters: Query<(Entity, &BodyOf, &Input<Controls>, &Transform, &mut Weapon)>,
-    (mut targets, mut records): (Query<&mut Health>, Query<&mut Record>),
-    (options, time, rewind): (Res<Options>, Res<Time>, Rewind),
-    (mut counters, mut clips): (ResMut<Counters>, Clips),
-) -> Result {
-    for (shooter, player, controls, transform, mut weapon) in &mut shooters {
-        let eye = transform.translation + EYE;
-        let Some(Ok(aim)) = controls.aim.map(|aim| Dir3::new(aim - eye)) else { continue };
-        if !controls.fire || time.elapsed() < weapon.ready_at || targets.get(shooter)?.0 == 0 {
-            continue;
-        }
-        weapon.ready_at = time.elapsed() + RELOAD;
-        let mut record = records.get_mut(player.0)?;
-        record.shots += 1;
-        counters.add("shots", 1);
-
-        let hit =
-            rewind.cast_ray(rewind.seen_by(controls), Ray3d::new(eye, aim), RANGE, &[shooter]);
-        let Some(mut health) =
-            hit.and_then(|hit| targets.get_mut(hit.entity).ok()).filter(|health| health.0 > 0)
-        else {
-            continue;
-        };
-        health.0 = health.0.saturating_sub(options.damage);
-        record.hits += 1;
-        counters.add("hits", 1);
-        if health.0 == 0 {
-            record.kills += 1;
-            counters.add("kills", 1);
-            // In a burst of kills some go without a clip of their own.
-            clips.save(CLIP_LENGTH).ok();
-        }
-    }
-    Ok(())
 }
 
 fn respawn(

@@ -205,6 +205,12 @@ impl Gatherer {
     }
 }
 
+fn is_on_roster(world: &World, player: &Player) -> bool {
+    let first =
+        if player.is_ai() { world.resource::<RoomInfo>().settings().first_npc_seat() } else { 0 };
+    u32::from(player.seat().0) - first < limits::ROSTER_SEATS.into()
+}
+
 fn keeper_of(entity: &EntityRef) -> Keeper {
     match crate::room::ownership::owner_of(*entity) {
         Some(player) => Keeper::Player(player),
@@ -275,7 +281,7 @@ fn restate(
     let anchor = anchor.filter(|_| topmost.is_some());
 
     let reach = match entity.get::<Player>() {
-        Some(player) if player.seat().0 >= limits::ROSTER_SEATS => Reach::Itself,
+        Some(player) if !is_on_roster(world, player) => Reach::Itself,
         Some(_) => Reach::Everyone,
         None if topmost.is_none() || records.codec.format.view_radius.is_none() => Reach::Everyone,
         None if lineage.iter().any(EntityRef::contains::<AlwaysVisible>) => Reach::Everyone,

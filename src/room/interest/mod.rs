@@ -38,6 +38,9 @@ use super::{
 };
 use crate::protocol::{NetId, PlayerHost, Role, SeatId, Team, message::Item, registry::Kind};
 
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Gathering;
+
 /// What was replicated as of the last round.
 #[derive(Resource)]
 pub(super) struct Delivery(Option<Box<State>>);
@@ -121,7 +124,7 @@ pub(super) fn plugin(app: &mut App) {
             world.resource_mut::<Delivery>().0 = Some(state);
         }
     };
-    stage::open_with(app, Stage::Interest, (gather, select_for_viewers).chain());
+    stage::open_with(app, Stage::Interest, (gather, select_for_viewers).chain().in_set(Gathering));
     stage::open_with(app, Stage::Send, send_frames);
 }
 
@@ -143,7 +146,7 @@ fn select_for_viewers(
     }
     let State { records, grid, bench, has_results, .. } = delivery.into_inner().state_mut();
     bench.begin_round(grid);
-    let host = host.map(|host| host.seat);
+    let (host, has_pulses) = (host.map(|host| host.seat), info.blueprint.registry.pulse.is_some());
     for seat in seats.all.iter_mut().flatten() {
         let (Some(connection), Ok((body, viewpoint, team, role))) =
             (&mut seat.connection, players.get(seat.player))
@@ -174,7 +177,7 @@ fn select_for_viewers(
         connection.viewer.serve(
             connection.link,
             &eyes,
-            seat.inputs.applied,
+            (seat.inputs.applied, has_pulses.then_some(seat.inputs.pulses_used() as u8)),
             (records, grid),
             bench,
             &mut outbox,

@@ -8,7 +8,7 @@ use crate::{
     protocol::{
         Pose,
         bits::{Bits, Snippet},
-        track::{Form, Steps, Track, TrackCodec},
+        track::{Form, Steps, Track, TrackCodec, turn},
     },
     room::Settings,
 };
@@ -69,12 +69,6 @@ fn stray(track: &Track, pose: Pose, tick: u64, tolerances: &Tolerances) -> (f32,
         drawn.position.distance_squared(pose.position),
         a.distance_squared(b).min(a.distance_squared(-b)) > tolerances.turn,
     )
-}
-
-/// The shorter way from one rotation to another, as axis times angle.
-fn turn(from: Quat, to: Quat) -> Vec3 {
-    let turn = to * from.conjugate();
-    (turn * turn.w.signum()).to_scaled_axis()
 }
 
 impl Motion {

@@ -49,6 +49,8 @@ pub(super) struct Pace {
     /// In ticks, as are the fields below: the least round trip of this window and of the last.
     trips: [u64; 2],
     last_trip: u64,
+    /// Some frame has been lost lately, until this tick.
+    pub lossy_until: u64,
     window_start: u64,
     window: u64,
     patience: u64,
@@ -72,6 +74,7 @@ impl Pace {
             last_sent: 0,
             trips: [u64::MAX, settings.tick_rate.into()],
             last_trip: 0,
+            lossy_until: 0,
             window_start: tick,
             window: settings.ticks_in(TRIP_WINDOW),
             patience,
@@ -99,6 +102,7 @@ impl Pace {
                 *fate = Fate::Acked { tick: *tick };
             } else if *fate == Fate::InFlight && *tick < newest_tick {
                 *fate = Fate::Lost;
+                self.lossy_until = now + self.window;
             }
         }
         self.has_news = true;
@@ -152,7 +156,7 @@ impl Pace {
         self.last_sent + (self.usual_trip() + 2).min(self.patience)
     }
 
-    fn usual_trip(&self) -> u64 {
+    pub fn usual_trip(&self) -> u64 {
         self.trips[0].min(self.trips[1])
     }
 

@@ -42,6 +42,8 @@ pub(super) struct Entry {
     last: Option<u16>,
     pub is_near: bool,
     pub is_gone: bool,
+    /// Its newest news has gone twice.
+    pub is_repeated: bool,
     /// A row announced a large value, which follows once that row is acknowledged.
     pub announced_large: bool,
 }
@@ -194,6 +196,7 @@ impl Marker<'_> {
             entry.unacked |= needs;
             entry.unsent |= needs;
             entry.after_probe |= needs;
+            entry.is_repeated = false;
             (entry.slot, entry.is_near, entry.is_gone) = (slot, is_near, is_gone);
             return;
         }
@@ -211,6 +214,7 @@ impl Marker<'_> {
             is_near,
             is_gone,
             announced_large: false,
+            is_repeated: false,
         });
     }
 }

@@ -74,10 +74,12 @@ pub(in crate::room) struct Viewer {
     unsettled: VecDeque<u64>,
     /// It gets a frame only with news, or to learn of a loss.
     is_quiet: bool,
+    /// Its body is in every round until acknowledged, so that a round without it means no change.
+    is_predicting: bool,
 }
 
 impl Viewer {
-    pub fn new(settings: &Settings, tick: u64) -> Self {
+    pub fn new(settings: &Settings, tick: u64, is_predicting: bool) -> Self {
         let (sight, pending, large) = Default::default();
         Self {
             sight,
@@ -88,6 +90,7 @@ impl Viewer {
             is_behind: true,
             unsettled: [tick].into(),
             is_quiet: settings.is_event_mode(),
+            is_predicting,
         }
     }
 
@@ -119,6 +122,11 @@ impl Viewer {
         self.pending.entries.iter().any(|entry| !entry.unsent.is_empty())
     }
 
+    /// The least recent round trip, in ticks.
+    pub fn least_trip(&self) -> u64 {
+        self.pace.usual_trip()
+    }
+
     pub fn large_received(&mut self) {
         self.large.answered();
     }
@@ -127,7 +135,7 @@ impl Viewer {
         &mut self,
         link: LinkId,
         eyes: &Eyes,
-        applied_input: Option<u64>,
+        (applied_input, pulses): (Option<u64>, Option<u8>),
         (records, grid): (&Records, &Grid),
         bench: &mut Workbench,
         outbox: &mut Outbox,
@@ -175,14 +183,33 @@ impl Viewer {
                 .take()
                 .map(|(packet, tick)| Echo { packet, ticks_ago: records.tick - tick }),
             input_age: applied_input.map(|stamp| records.tick - stamp),
+            pulses,
+            is_first: true,
             origin: records.codec.origin(eyes.position.unwrap_or_default()),
             widths: records
                 .widths(self.pending.numbering.as_ref().map_or(records.slots().end, |own| own.end)),
         };
+        self.repeat_rows(eyes.body, records);
         let is_cut = self.rank(eyes.body, allowance, &mut bench.order);
         self.is_behind = !self.fill_frames(link, header, eyes, allowance, records, bench) || is_cut;
         if self.is_behind && allowance > 0 {
             self.pace.ran_out();
+        }
+    }
+
+    /// Sends some rows again before they are known to be lost: a predicted body's, and on a lossy link, once,
+    /// those of what can be shot. Waiting a round trip would have players aim at where it is not.
+    fn repeat_rows(&mut self, body: Option<Slot>, records: &Records) {
+        let is_lossy = records.tick < self.pace.lossy_until;
+        if !self.is_predicting && !is_lossy {
+            return;
+        }
+        for entry in self.pending.entries.iter_mut().filter(|entry| entry.unsent.is_empty()) {
+            if (self.is_predicting && Some(entry.slot) == body)
+                || (is_lossy && !entry.is_repeated && records[entry.slot].always_near)
+            {
+                (entry.unsent, entry.is_repeated) = (entry.unacked, true);
+            }
         }
     }
 
@@ -283,7 +310,12 @@ impl Viewer {
             let bytes = frames.push(link, frame);
             self.pace.sent(bytes);
             left -= bytes;
-            header = Header { sequence: self.pace.send(records.tick), echo: None, ..header };
+            header = Header {
+                sequence: self.pace.send(records.tick),
+                echo: None,
+                is_first: false,
+                ..header
+            };
             frame.clear();
             header.write(&records.codec, frame);
         }

@@ -29,11 +29,7 @@ struct Travelled(Bucket);
 
 pub(super) fn vet(world: &World, entity: Entity, bytes: &[u8]) -> Result<Pose, Refusal> {
     let target = world.get_entity(entity).map_err(|_| Refusal::Gone)?;
-    #[cfg(feature = "physics3d")]
-    if target.get() == Some(&bevy_rapier3d::dynamics::RigidBody::Dynamic) {
-        return Err(Refusal::NotAllowed);
-    }
-    if !target.contains::<OwnerMoved>() {
+    if !target.contains::<OwnerMoved>() || crate::room::physics::is_dynamic(target) {
         return Err(Refusal::NotAllowed);
     }
     let farthest = world.resource::<RoomInfo>().settings().precision * limits::POSITION_STEPS;

@@ -73,7 +73,7 @@ impl Rig {
         let input =
             StampedInput { tick, lag_ticks: 0.0, bytes: codec::encode(&Dial(value))[..].into() };
         self.send(Item::Unreliable(
-            Packet { number: 0, ack: None }.write([&input].into_iter()).into(),
+            Packet { number: 0, ack: None }.write([&input].into_iter(), (0, &[])).into(),
         ));
     }
 

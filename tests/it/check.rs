@@ -1,0 +1,95 @@
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use heronry::testing::check;
+
+use crate::common::*;
+
+/// Real times are left out, since tests share their cores.
+fn kinds(game: Game) -> Vec<&'static str> {
+    let mut kinds: Vec<_> = check(&game, 1, seconds(10))
+        .unwrap()
+        .iter()
+        .map(|finding| finding.kind)
+        .filter(|kind| *kind != "slow_ticks")
+        .collect();
+    kinds.dedup();
+    kinds
+}
+
+#[test]
+fn the_shipped_games_have_no_faults() {
+    use heronry::games::*;
+    for game in [crowd::game(), arena::game(), tabletop::game()] {
+        let findings = check(&game, 1, seconds(20)).unwrap();
+        assert!(findings.iter().all(|finding| finding.kind == "slow_ticks"), "{findings:?}");
+    }
+}
+
+#[test]
+fn it_finds_a_panic_on_an_odd_input_and_a_number_that_is_not_finite() {
+    let plain = |rules: fn(&mut App)| Game::new("test", protocol, rules);
+    let trusting = |app: &mut App| {
+        _ = app.add_systems(Tick, |pushes: Query<&Input<Push>>| {
+            pushes.iter().for_each(|push| assert!(push.0 < 1e6))
+        })
+    };
+    assert_eq!(kinds(plain(trusting)), ["panic"]);
+    assert_eq!(kinds(plain(|_| {}).bot("clumsy", |_: &mut Bot| panic!("oops"))), ["panic"]);
+    assert_eq!(
+        kinds(plain(|app| _ = app.world_mut().spawn((Replicated, Dial(f32::NAN))))),
+        ["non_finite", "view"]
+    );
+}
+
+#[test]
+fn it_finds_a_change_that_clients_never_get() {
+    let hidden = |mut number: Single<&mut Number>, info: Res<RoomInfo>| {
+        number.bypass_change_detection().0 = u32::from(info.tick() > 40)
+    };
+    assert_eq!(
+        kinds(Game::new("test", protocol, move |app| _ =
+            app.add_systems(Tick, hidden).world_mut().spawn((Replicated, Number(0))))),
+        ["view"]
+    );
+}
+
+#[test]
+fn it_finds_movement_that_a_client_cannot_repeat() {
+    static CALLS: AtomicU32 = AtomicU32::new(0);
+    let erratic = |step: &mut Step, _: &Push| {
+        step.pose.position.x = (CALLS.fetch_add(1, Ordering::Relaxed) % 1_000) as f32
+    };
+    let rules = |app: &mut App| {
+        _ = app.add_observer(|joined: On<Joined>, mut commands: Commands| {
+            _ = commands.spawn((BodyOf(joined.player), Transform::IDENTITY))
+        })
+    };
+    assert_eq!(
+        kinds(Game::new("test", move |protocol| _ = protocol.predict(erratic), rules)),
+        ["prediction"]
+    );
+}
+
+#[test]
+fn it_finds_ticks_over_their_budget() {
+    let game =
+        Game::new("test", protocol, |app| _ = app.add_systems(Tick, || std::thread::sleep(ms(5))));
+    assert_eq!(
+        check(&game.settings(|settings| settings.tick_rate = 240), 1, ms(100)).unwrap()[0].kind,
+        "slow_ticks"
+    );
+}
+
+#[test]
+fn the_command_exits_0_for_a_sound_game_and_2_for_an_unknown_one() {
+    assert!(
+        stdout(
+            binary()
+                .args(["check", "tabletop", "--runs", "1", "--seconds", "10"])
+                .output()
+                .unwrap()
+        )
+        .contains("no faults")
+    );
+    assert_eq!(binary().args(["check", "chess"]).output().unwrap().status.code(), Some(2));
+}
