@@ -1,7 +1,7 @@
 //! Decides when a body's near and far tracks restart. Velocity is measured from its poses, so it
 //! does not matter what moves it.
 
-use bevy_math::{Quat, Vec3, Vec4};
+use bevy_math::{Vec3, Vec4};
 
 use super::records::Changes;
 use crate::{
@@ -17,6 +17,9 @@ use crate::{
 const SPARE: f32 = 0.98;
 /// A far rate holds a restart back only until the track is this many tolerances off.
 const OVERDUE_TOLERANCES: f32 = 6.0;
+
+/// The share of a tolerance that a track may spend on running ahead of a steady curve.
+const LEAD: f32 = 0.65;
 
 /// Distances are squared.
 pub(super) struct Tolerances {
@@ -51,9 +54,8 @@ pub(super) struct Shared {
 
 pub(super) struct Motion {
     pub pose: Pose,
-    /// One round ago, and the rotation a round before that.
-    last: Pose,
-    earlier: Quat,
+    /// In each of the last rounds, newest first.
+    past: [Pose; 3],
     pub near: Track,
     pub near_steps: Steps,
     far: Track,
@@ -71,38 +73,48 @@ fn stray(track: &Track, pose: Pose, tick: u64, tolerances: &Tolerances) -> (f32,
     )
 }
 
+/// What to add to the last of three moves, newest first, for a straight track to hold longest. Where the
+/// moves change steadily, a track that cuts inside the curve lasts twice as long as its tangent.
+fn lead([last, before, first]: [Vec3; 3], tolerance: f32) -> Vec3 {
+    let (change, earlier_change) = (last - before, before - first);
+    if change.distance_squared(earlier_change) >= change.length_squared() / 16.0 {
+        return Vec3::ZERO;
+    }
+    change / 2.0 + change * (2.0 * LEAD * tolerance / change.length()).sqrt()
+}
+
 impl Motion {
     pub fn new(pose: Pose) -> Self {
         let (near, near_steps, far) = Default::default();
-        Self {
-            pose,
-            last: pose,
-            earlier: pose.rotation,
-            near,
-            near_steps,
-            far,
-            jumped: true,
-            is_watched: false,
-        }
+        Self { pose, past: [pose; 3], near, near_steps, far, jumped: true, is_watched: false }
     }
 
-    fn measure(&self, ticks: f32, tick: u64) -> Track {
-        let mut spin = Vec3::ZERO;
+    /// The near track and the far one.
+    fn measure(&self, ticks: f32, tick: u64, tolerances: &Tolerances) -> [Track; 2] {
+        let poses = [self.pose, self.past[0], self.past[1], self.past[2]];
+        let moves = [0, 1, 2].map(|back| poses[back].position - poses[back + 1].position);
+        let mut turns = [Vec3::ZERO; 3];
         // One sudden turn is not a spin: it counts once it has lasted two rounds.
-        if self.pose.rotation != self.last.rotation && self.last.rotation != self.earlier {
-            let now = turn(self.last.rotation, self.pose.rotation);
-            if now.distance_squared(turn(self.earlier, self.last.rotation))
-                < now.length_squared() / 4.0
-            {
-                spin = now / ticks;
+        if poses[0].rotation != poses[1].rotation && poses[1].rotation != poses[2].rotation {
+            let measured =
+                [0, 1, 2].map(|back| turn(poses[back + 1].rotation, poses[back].rotation));
+            if measured[0].distance_squared(measured[1]) < measured[0].length_squared() / 4.0 {
+                turns = measured;
             }
         }
-        Track {
+        let track = |step: Vec3, turn: Vec3| Track {
             tick,
             pose: self.pose,
-            velocity: (self.pose.position - self.last.position) / ticks,
-            spin,
-        }
+            velocity: step / ticks,
+            spin: turn / ticks,
+        };
+        [
+            track(
+                moves[0] + lead(moves, tolerances.near.sqrt()),
+                turns[0] + lead(turns, 2.0 * tolerances.turn.sqrt()),
+            ),
+            track(moves[0], turns[0]),
+        ]
     }
 
     /// Runs once a round while the body is watched, and says which tracks it restarted.
@@ -117,9 +129,9 @@ impl Motion {
     ) -> Changes {
         let jumped = std::mem::take(&mut self.jumped);
         if jumped {
-            (self.last, self.earlier) = (self.pose, self.pose.rotation);
+            self.past = [self.pose; 3];
         }
-        let at_rest = self.pose == self.last;
+        let at_rest = self.pose == self.past[0];
         let mut changes = Changes::empty();
 
         let (off, turned) = stray(&self.near, self.pose, tick, tolerances);
@@ -139,9 +151,9 @@ impl Motion {
         }
 
         if !changes.is_empty() {
-            let truth = self.measure((tick - previous_tick) as f32, tick);
+            let [near, far] = self.measure((tick - previous_tick) as f32, tick, tolerances);
             let mut restart = |form, shared: &mut Shared| {
-                let steps = codec.quantise(form, &truth);
+                let steps = codec.quantise(form, if form == Form::Far { &far } else { &near });
                 bits.clear();
                 codec.write(form, &steps, bits);
                 *shared = Shared { tick, bits: bits.snippet() };
@@ -155,7 +167,7 @@ impl Motion {
                 self.far = restart(Form::Far, &mut shared[1]).0;
             }
         }
-        (self.earlier, self.last) = (self.last.rotation, self.pose);
+        self.past = [self.pose, self.past[0], self.past[1]];
         self.is_watched = !at_rest;
         changes
     }
