@@ -182,7 +182,12 @@ fn shots() {
 #[derive(Component)]
 struct Cruise(f32);
 
+/// A box with unequal sides wobbles as it spins, and a cube does not.
 fn tumble() {
+    [false, true].into_iter().for_each(tumble_with);
+}
+
+fn tumble_with(are_cubes: bool) {
     const RADIUS: f32 = 40.0;
     const SECONDS: u64 = 60;
     let fly = |mut boxes: Query<(&Cruise, &Transform, &mut Velocity)>, time: Res<Time>| {
@@ -210,6 +215,7 @@ fn tumble() {
             .unwrap_or_default()
             * RADIUS;
         let (half, cruise) = (point(&mut dice) * 0.5 + 1.0, dice.random_range(2.0..8.0));
+        let half = if are_cubes { Vec3::splat(half.x) } else { half };
         let velocity = Velocity {
             linear: point(&mut dice).normalize() * cruise,
             angular: point(&mut dice).normalize() * dice.random_range(0.0..2.0),
@@ -253,7 +259,8 @@ fn tumble() {
         }
     }
     let bytes = (harness.client(viewer).traffic().payload_bytes - before) / SECONDS;
-    println!("\nTumble: {bytes} B/s, at most {metres:.3} m and {degrees:.2}° off");
+    let name = if are_cubes { "cubes" } else { "boxes" };
+    println!("\nTumbling {name}: {bytes} B/s, at most {metres:.3} m and {degrees:.2}° off");
 }
 
 fn main() {

@@ -132,6 +132,13 @@ impl Track {
         self.after((tick - self.tick as f64) as f32)
     }
 
+    /// This one's path, with the tick, rotation and spin of `turn`.
+    pub fn turned(&self, turn: &Self) -> Self {
+        let position =
+            self.pose.position + self.velocity * (turn.tick as f64 - self.tick as f64) as f32;
+        Self { pose: Pose { position, ..turn.pose }, velocity: self.velocity, ..*turn }
+    }
+
     pub fn is_still(&self) -> bool {
         self.velocity == Vec3::ZERO && self.spin == Vec3::ZERO
     }
@@ -346,6 +353,19 @@ impl TrackCodec {
                 .iter()
                 .for_each(|axis| out.put_low(*axis as u64, self.scale(form).window_bits));
         }
+        self.write_rotation(steps, out);
+    }
+
+    /// Writes a new rotation and spin for a track that goes on as it was. It takes the code of an exact pose
+    /// with an age, which no exact pose has.
+    pub fn write_turn(&self, age: u64, steps: &Steps, out: &mut Bits) {
+        Self::write_age(age + 1, out);
+        out.put(Form::Exact as u64, 2);
+        self.write_rotation(steps, out);
+    }
+
+    #[inline]
+    fn write_rotation(&self, steps: &Steps, out: &mut Bits) {
         out.put_flag(matches!(steps.facing, Facing::Angle(_)));
         match steps.facing {
             Facing::Along => {}
@@ -379,14 +399,28 @@ impl TrackCodec {
         }
     }
 
-    /// Reads a row's motion: the age, then what `write` or `write_exact` wrote.
-    pub fn read(&self, reader: &mut BitReader, tick: u64, origin: IVec3) -> Result<Track, BadBits> {
+    /// Reads a row's motion: the age, then what one of the writers above wrote. `held` is the track so far.
+    pub fn read(
+        &self,
+        reader: &mut BitReader,
+        tick: u64,
+        origin: IVec3,
+        held: Option<&Track>,
+    ) -> Result<Track, BadBits> {
         let age = if reader.flag()? { reader.number(3)? + 1 } else { 0 };
         let form = [Form::Near, Form::Far, Form::Wide, Form::Exact][reader.get(2)? as usize];
+        if form == Form::Exact && age > 0 {
+            let turn = self.restore(
+                Form::Wide,
+                &self.read_rotation(reader)?,
+                tick.checked_sub(age - 1).ok_or(BadBits)?,
+            );
+            return Ok(held.ok_or(BadBits)?.turned(&turn));
+        }
         if form == Form::Exact {
             return Ok(Track { tick, pose: self.read_exact(reader)?, ..Track::default() });
         }
-        let [mut position, mut velocity, mut spin] = [[0; 3]; 3];
+        let [mut position, mut velocity] = [[0; 3]; 2];
         reader.vector(&mut velocity[..self.axes()])?;
         if form == Form::Wide {
             reader.vector(&mut position[..self.axes()])?;
@@ -402,6 +436,17 @@ impl TrackCodec {
                 ) as i32;
             }
         }
+        let steps = Steps {
+            position: position.into(),
+            velocity: velocity.into(),
+            ..self.read_rotation(reader)?
+        };
+        Ok(self.restore(form, &steps, tick.checked_sub(age).ok_or(BadBits)?))
+    }
+
+    #[inline]
+    fn read_rotation(&self, reader: &mut BitReader) -> Result<Steps, BadBits> {
+        let mut spin = [0; 3];
         let facing = if reader.flag()? {
             Facing::Angle(reader.get(self.angle_bits)? as u32)
         } else if self.format.space == Space::TwoD {
@@ -414,13 +459,7 @@ impl TrackCodec {
         if reader.flag()? {
             reader.vector(&mut spin[self.spin_axes()])?;
         }
-        let steps = Steps {
-            position: position.into(),
-            velocity: velocity.into(),
-            spin: spin.into(),
-            facing,
-        };
-        Ok(self.restore(form, &steps, tick.checked_sub(age).ok_or(BadBits)?))
+        Ok(Steps { spin: spin.into(), facing, ..Steps::default() })
     }
 
     fn read_exact(&self, reader: &mut BitReader) -> Result<Pose, BadBits> {

@@ -183,7 +183,12 @@ impl View {
             }
             let held = self.slots.get_mut(&slot).ok_or(BadBits)?;
             if op == Op::Move || reader.flag()? {
-                let track = codec.read(reader, tick, origin)?;
+                let track = codec.read(
+                    reader,
+                    tick,
+                    origin,
+                    held.trail.as_ref().map(|trail| &trail.newest),
+                )?;
                 match &mut held.trail {
                     Some(trail) => trail.follow(track, self.drawing),
                     None => held.trail = Some(Trail::new(track)),

@@ -47,6 +47,7 @@ pub(super) struct News {
     pub vacated: u64,
     pub near: u64,
     pub far: u64,
+    pub turn: u64,
     pub values: u64,
     pub private: u64,
     pub whole: u64,
@@ -189,6 +190,7 @@ impl Grid {
             set(&mut page.news.private, record.changes.contains(Changes::PRIVATE));
             set(&mut page.always_near, record.always_near);
             set(&mut page.news.near, record.changes.contains(Changes::NEAR));
+            set(&mut page.news.turn, record.changes.contains(Changes::TURN));
             set(&mut page.news.far, record.changes.contains(Changes::FAR));
             set(&mut page.news.values, record.changes.contains(Changes::VALUES));
             set(&mut page.news.whole, record.changes.contains(Changes::WHOLE));

@@ -6,7 +6,7 @@ use bevy_math::{Vec3, Vec4};
 use super::records::Changes;
 use crate::{
     protocol::{
-        Pose,
+        Pose, Space,
         bits::{Bits, Snippet},
         track::{Form, Steps, Track, TrackCodec, turn},
     },
@@ -19,7 +19,10 @@ const SPARE: f32 = 0.98;
 const OVERDUE_TOLERANCES: f32 = 6.0;
 
 /// The share of a tolerance that a track may spend on running ahead of a steady curve.
-const LEAD: f32 = 0.65;
+const LEAD: f32 = 0.7;
+
+/// A body that has turned too far keeps its path, if its squared error is under this share of the limit.
+const TURN_ALONE: f32 = 0.7;
 
 /// Distances are squared.
 pub(super) struct Tolerances {
@@ -50,14 +53,18 @@ impl Tolerances {
 pub(super) struct Shared {
     pub tick: u64,
     pub bits: Snippet,
+    /// A later rotation goes with it.
+    pub is_turned: bool,
 }
 
 pub(super) struct Motion {
     pub pose: Pose,
     /// In each of the last rounds, newest first.
     past: [Pose; 3],
-    pub near: Track,
-    pub near_steps: Steps,
+    near: Track,
+    /// The near track as it began, and the last new rotation since, each with its tick.
+    pub near_steps: (u64, Steps),
+    pub turn: Option<(u64, Steps)>,
     far: Track,
     pub jumped: bool,
     pub is_watched: bool,
@@ -86,7 +93,16 @@ fn lead([last, before, first]: [Vec3; 3], tolerance: f32) -> Vec3 {
 impl Motion {
     pub fn new(pose: Pose) -> Self {
         let (near, near_steps, far) = Default::default();
-        Self { pose, past: [pose; 3], near, near_steps, far, jumped: true, is_watched: false }
+        Self {
+            pose,
+            past: [pose; 3],
+            near,
+            near_steps,
+            far,
+            turn: None,
+            jumped: true,
+            is_watched: false,
+        }
     }
 
     /// The near track and the far one.
@@ -139,6 +155,15 @@ impl Motion {
             Changes::NEAR,
             jumped || off > tolerances.near || turned || (at_rest && !self.near.is_still()),
         );
+        // In a plane a rotation is too short to be worth a row of its own.
+        if turned
+            && !jumped
+            && !at_rest
+            && off <= tolerances.near * TURN_ALONE
+            && codec.format.space == Space::ThreeD
+        {
+            changes = Changes::TURN;
+        }
         if has_far {
             let (off, turned) = stray(&self.far, self.pose, tick, tolerances);
             let may_restart = at_rest || tick - self.far.tick >= tolerances.far_ticks;
@@ -156,12 +181,20 @@ impl Motion {
                 let steps = codec.quantise(form, if form == Form::Far { &far } else { &near });
                 bits.clear();
                 codec.write(form, &steps, bits);
-                *shared = Shared { tick, bits: bits.snippet() };
+                *shared = Shared { tick, bits: bits.snippet(), is_turned: false };
                 (codec.restore(form, &steps, tick), steps)
             };
             if changes.contains(Changes::NEAR) {
-                (self.near, self.near_steps) =
+                let (track, steps) =
                     restart(if is_windowed { Form::Near } else { Form::Wide }, &mut shared[0]);
+                (self.near, self.near_steps, self.turn) = (track, (tick, steps), None);
+            } else if changes.contains(Changes::TURN) {
+                let steps = codec.quantise(Form::Wide, &near);
+                (self.near, self.turn) = (
+                    self.near.turned(&codec.restore(Form::Wide, &steps, tick)),
+                    Some((tick, steps)),
+                );
+                shared[0].is_turned = true;
             }
             if changes.contains(Changes::FAR) {
                 self.far = restart(Form::Far, &mut shared[1]).0;

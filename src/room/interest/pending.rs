@@ -20,6 +20,8 @@ bitflags::bitflags! {
         const LINKS = 1 << 2;
         /// The id and everything else.
         const WHOLE = 1 << 3;
+/// The near track's new rotation.
+const TURN = 1 << 4;
     }
 }
 

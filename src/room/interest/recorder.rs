@@ -45,6 +45,7 @@ impl Recorder {
             let was_held = self.numbering.holds(slot);
             let mut needs = Needs::empty();
             needs.set(Needs::MOTION, record.changes.contains(Changes::NEAR));
+            needs.set(Needs::TURN, record.changes.contains(Changes::TURN));
             needs.set(Needs::VALUES, record.changes.contains(Changes::VALUES));
             needs.set(Needs::WHOLE, record.changes.contains(Changes::WHOLE) || !was_held);
             if is_held && record.has_private {

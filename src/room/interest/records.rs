@@ -46,6 +46,8 @@ bitflags::bitflags! {
         const DIED = 1 << 5;
         /// A private value, or who may have it.
         const PRIVATE = 1 << 6;
+/// The near track's rotation alone.
+const TURN = 1 << 7;
     }
 }
 

@@ -61,12 +61,27 @@ impl Row<'_> {
         sees: &impl Fn(NetId) -> bool,
         out: &mut Bits,
     ) -> bool {
-        if self.needs == Needs::MOTION && matches!(self.band, Band::Near | Band::Far) {
+        let is_shared = matches!(self.band, Band::Near | Band::Far);
+        let announces_large = match self.needs - Needs::TURN {
+            Needs::MOTION if is_shared => {
+                widths.write_row(self.number, Op::Move, out);
+                self.write_shared_track(records, out);
+                false
+            }
+            rest if rest.is_empty() => false,
+            _ => self.write_with_record(&records[self.slot], records, widths, sees, out),
+        };
+        // A new rotation follows in a row of its own.
+        if !matches!(self.band, Band::Far | Band::Exact)
+            && self.needs.intersects(Needs::TURN | Needs::MOTION | Needs::WHOLE)
+            && records.tracks[self.slot as usize][0].is_turned
+            && let Some((tick, steps)) =
+                records[self.slot].motion.as_ref().and_then(|motion| motion.turn.as_ref())
+        {
             widths.write_row(self.number, Op::Move, out);
-            self.write_shared_track(records, out);
-            return false;
+            records.codec.write_turn(records.tick - tick, steps, out);
         }
-        self.write_with_record(&records[self.slot], records, widths, sees, out)
+        announces_large
     }
 
     fn write_with_record(
@@ -79,7 +94,7 @@ impl Row<'_> {
     ) -> bool {
         let motion =
             record.motion.as_ref().filter(|_| self.needs.intersects(Needs::MOTION | Needs::WHOLE));
-        let op = match self.needs {
+        let op = match self.needs - Needs::TURN {
             needs if needs.contains(Needs::WHOLE) => Op::Enter,
             Needs::MOTION if motion.is_some() => Op::Move,
             _ => Op::Update,
@@ -99,8 +114,8 @@ impl Row<'_> {
                 records.codec.write_exact(motion.pose, out);
             }
             (Some(motion), Band::Wide | Band::Recorded) => {
-                TrackCodec::write_age(records.tick - motion.near.tick, out);
-                records.codec.write(Form::Wide, &motion.near_steps, out);
+                TrackCodec::write_age(records.tick - motion.near_steps.0, out);
+                records.codec.write(Form::Wide, &motion.near_steps.1, out);
             }
         }
         if op == Op::Move {

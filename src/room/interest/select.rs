@@ -260,11 +260,13 @@ impl Pass<'_, '_> {
         let stale = held.near & page.news.near | !held.near & (page.news.far | wants_near);
         let motion = whole | visible & stale;
         let near = visible & (held.near & !motion | wants_near & motion);
-        for lane in lanes(motion | values) {
+        let turn = near & page.news.turn & !body;
+        for lane in lanes(motion | values | turn) {
             let flag = |mask: u64, needs: Needs| needs.bits() * (mask >> lane & 1) as u8;
             let needs = flag(motion, Needs::MOTION)
                 | flag(values, Needs::VALUES)
-                | flag(whole, Needs::WHOLE);
+                | flag(whole, Needs::WHOLE)
+                | flag(turn, Needs::TURN);
             self.marker.mark(
                 page.slots[lane],
                 Needs::from_bits_retain(needs),
