@@ -64,7 +64,12 @@ pub(super) fn plugin(app: &mut App) {
             |removed: On<Remove, (Solidity, Rewindable, Hitbox, Layers)>,
              mut history: ResMut<History>| history.lessened.push(removed.entity),
         );
-    stage::open_with(app, Stage::History, record);
+    // Again once `Resolve` has had its say, so that a tick is kept as clients are shown it. One system does
+    // both, and so sees each change once.
+    let record = app.world_mut().register_system(record);
+    let run = move |world: &mut World| world.run_system(record).map_err(BevyError::from);
+    stage::open_with(app, Stage::History, run);
+    stage::open_with(app, Stage::Interest, run);
 }
 
 /// An entity's pose in the room. `GlobalTransform` is a step old by now.
@@ -90,7 +95,9 @@ fn record(
         colliders.load_map(Some(map.name()));
     }
     let Colliders { models, solids, actors, .. } = &mut **colliders;
-    actors.begin_tick(info.tick, info.settings().history_len() as usize);
+    if actors.tick != info.tick {
+        actors.begin_tick(info.tick, info.settings().history_len() as usize);
+    }
     for entity in &*lessened {
         if !all.get(*entity).is_ok_and(|(.., is_actor)| is_actor) {
             actors.remove(*entity);

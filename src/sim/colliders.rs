@@ -88,6 +88,7 @@ impl<I: Id> Group<I> {
         let slot =
             *self.slots.entry(id).or_insert_with(|| self.free.pop().unwrap_or(self.members.len()));
         let has_history = self.frames.len() > 1;
+        let before = self.frames.get(1).and_then(|frame| frame.places.get(slot).copied());
         let frame = &mut self.frames[0];
         if slot == self.members.len() {
             self.members.push(None);
@@ -103,9 +104,9 @@ impl<I: Id> Group<I> {
         if member.collider.as_ref().map(Arc::as_ptr) != collider.map(Arc::as_ptr) {
             member.collider = collider.cloned();
         }
-        let before = std::mem::replace(&mut frame.places[slot], (pose, hitbox));
+        frame.places[slot] = (pose, hitbox);
         let (from, old_hitbox) =
-            if member.since < self.tick && has_history { before } else { (pose, hitbox) };
+            before.filter(|_| member.since < self.tick).unwrap_or((pose, hitbox));
         let bounds = match member.figure(hitbox, models) {
             // A wall is far smaller than the ball around it.
             Some(Figure { pieces, .. }) if !has_history && hitbox.is_none() => {

@@ -13,10 +13,12 @@ const FAR: LinkConditions = LinkConditions {
 
 #[test]
 fn sharpshooters_hit_with_rewind_and_mostly_miss_without() {
-    let share_of_hits = |max_rewind| {
-        let mut harness =
-            Harness::new(&arena::game().settings(|settings| settings.max_rewind = max_rewind), 3)
-                .unwrap();
+    let share_of_hits = |max_rewind, seed| {
+        let mut harness = Harness::new(
+            &arena::game().settings(|settings| settings.max_rewind = max_rewind),
+            seed,
+        )
+        .unwrap();
         for _ in 0..8 {
             let bot = harness.add(harness.join(), FAR);
             harness.play(bot, "sharpshooter");
@@ -25,9 +27,11 @@ fn sharpshooters_hit_with_rewind_and_mostly_miss_without() {
         assert_eq!(harness.faults(), []);
         harness.script_count("hits") as f64 / harness.script_count("shots") as f64
     };
-    let (with, without) = (share_of_hits(ms(500)), share_of_hits(ms(0)));
-    println!("{with} with rewind, {without} without");
-    assert!(with >= 0.97 && without < 0.5, "{with} with rewind, {without} without");
+    for seed in seeds(1) {
+        let (with, without) = (share_of_hits(ms(500), seed), share_of_hits(ms(0), seed));
+        println!("{with} with rewind, {without} without");
+        assert!(with >= 0.97 && without < 0.5, "{with} with rewind, {without} without");
+    }
 }
 
 #[test]
