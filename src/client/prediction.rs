@@ -32,6 +32,9 @@ const LONGEST: Duration = Duration::from_secs(2);
 /// How long a launched entity shows after the room has agreed to it, if it does not arrive.
 const LAUNCH_GRACE: Duration = Duration::from_millis(500);
 
+/// By this long after a launch, the room has sent how the entity moves.
+const FIRST_TRACK_TICKS: u64 = 4;
+
 /// How a client's predictions have turned out.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -159,7 +162,9 @@ impl Prediction {
             .trail
             .as_ref()
             .map(|trail| &trail.newest)
-            .filter(|track| track.tick > own.tick + 1 || !track.is_still())
+            .filter(|track| {
+                track.tick > 0 && (!track.is_still() || self.base > own.tick + FIRST_TRACK_TICKS)
+            })
             .unwrap_or(own);
         Some(track.at(tick.max(track.tick as f64)))
     }

@@ -6,8 +6,8 @@ use gltf::{Gltf, Node, buffer::Source, mesh::Mode};
 
 use super::{Form, Solid, SpawnPoint};
 
-/// Bounds a scene whose nodes contain each other.
-const MOST_NODES: usize = 1 << 20;
+/// Points and indices in all of a scene's solids.
+const MOST_ELEMENTS: usize = 30_000_000;
 
 pub(super) fn read(
     bytes: &[u8],
@@ -39,15 +39,34 @@ fn read_scene(
     let mut open: std::collections::VecDeque<_> =
         scene.nodes().map(|node| (node, Mat4::IDENTITY)).collect();
     let (mut solids, mut spawns) = (Vec::new(), Vec::new());
-    for _ in 0..MOST_NODES {
-        let Some((node, outer)) = open.pop_front() else { return Ok((solids, spawns)) };
+    let (mut seen, mut elements) = (std::collections::HashSet::new(), 0_usize);
+    while let Some((node, outer)) = open.pop_front() {
+        if !seen.insert(node.index()) {
+            return Err(format!(
+                "the node {:?} has two parents or contains itself",
+                node.name().unwrap_or_default()
+            ));
+        }
         let matrix = outer * Mat4::from_cols_array_2d(&node.transform().matrix());
         // Editors number copies as `name.001`.
         let name = node.name().unwrap_or_default().split('.').next().unwrap_or_default();
         if name.ends_with("-decor") {
             continue;
         }
-        if node.mesh().is_some() {
+        if let Some(mesh) = node.mesh() {
+            let accessors = mesh
+                .primitives()
+                .flat_map(|primitive| {
+                    [primitive.get(&gltf::Semantic::Positions), primitive.indices()]
+                })
+                .flatten();
+            elements =
+                accessors.fold(elements, |sum, accessor| sum.saturating_add(accessor.count()));
+            if elements > MOST_ELEMENTS {
+                return Err(format!(
+                    "it has over {MOST_ELEMENTS} points and indices; end the names of fine detail with `-decor`"
+                ));
+            }
             let shape =
                 form(&node, matrix, &buffers, name.ends_with("-hull")).map_err(|problem| {
                     format!("the node {:?} {problem}", node.name().unwrap_or_default())
@@ -56,13 +75,9 @@ fn read_scene(
         } else if node.children().len() == 0 && !name.is_empty() {
             spawns.push(SpawnPoint { name: name.into(), at: matrix.w_axis.truncate() });
         }
-        open.extend(
-            node.children()
-                .take(MOST_NODES.saturating_sub(open.len()))
-                .map(|child| (child, matrix)),
-        );
+        open.extend(node.children().map(|child| (child, matrix)));
     }
-    Err(format!("it has over {MOST_NODES} nodes, or one that contains itself"))
+    Ok((solids, spawns))
 }
 
 fn form(node: &Node, matrix: Mat4, buffers: &[Vec<u8>], is_hull: bool) -> Result<Form, String> {

@@ -55,6 +55,7 @@ pub struct Solid {
 pub(crate) struct WalkGraph {
     /// The hash of the map that it was baked from.
     pub map: String,
+    pub space: super::Space,
     pub walker: Walker,
     /// Where the walker's centre stands.
     pub points: Vec<Vec3>,

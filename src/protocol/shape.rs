@@ -55,6 +55,8 @@ enum Node {
     Varint,
     F32,
     F64,
+    /// So many `f32`s of unit length. Bevy does not check that when it decodes one.
+    Direction(usize),
     Char,
     Bytes,
     Reference,
@@ -79,8 +81,9 @@ impl Shape {
         let mut compiler = Compiler { types, nodes: Vec::new(), named: HashMap::new() };
         let root = compiler.format(format);
         let nodes = compiler.nodes;
-        let has_floats_or_references =
-            nodes.iter().any(|node| matches!(node, Node::F32 | Node::F64 | Node::Reference));
+        let has_floats_or_references = nodes.iter().any(|node| {
+            matches!(node, Node::F32 | Node::F64 | Node::Direction(_) | Node::Reference)
+        });
         Self { nodes, root, has_floats_or_references }
     }
 
@@ -119,6 +122,11 @@ impl Shape {
                 Node::Varint => out.extend(codec::encode(&(size.abs() as u16))),
                 Node::F32 => out.extend((size as f32).to_le_bytes()),
                 Node::F64 => out.extend(size.to_le_bytes()),
+                Node::Direction(axes) => {
+                    let parts: Vec<f32> = (0..*axes).map(|_| rng.random_range(-1.0..1.0)).collect();
+                    let length = parts.iter().map(|part| part * part).sum::<f32>().sqrt();
+                    out.extend(parts.iter().flat_map(|part| (part / length).to_le_bytes()));
+                }
                 Node::Char => out.push(rng.random_range(0..128)),
                 Node::Bytes => out.extend(
                     [count as u8].into_iter().chain((0..count).map(|_| rng.random_range(0..128u8))),
@@ -192,6 +200,9 @@ impl<'a> Compiler<'a> {
         self.nodes[index] = match self.types.get(name) {
             None => Node::Unknown,
             Some(ContainerFormat::UnitStruct) => self.tuple([]),
+            Some(ContainerFormat::NewTypeStruct(inner)) if matches!((name, &**inner), ("Dir2" | "Dir3" | "Dir3A", Format::TypeName(vector)) if *vector == name.replace("Dir", "Vec")) => {
+                Node::Direction(if name == "Dir2" { 2 } else { 3 })
+            }
             Some(ContainerFormat::NewTypeStruct(inner)) => self.tuple([&**inner]),
             Some(ContainerFormat::TupleStruct(items)) => self.tuple(items),
             Some(ContainerFormat::Struct(fields)) => {
@@ -261,6 +272,12 @@ impl Walk<'_> {
             Node::Varint => self.varint().map(drop),
             Node::F32 => float(f32::from_le_bytes(self.take()?).into()),
             Node::F64 => float(f64::from_le_bytes(self.take()?)),
+            Node::Direction(axes) => {
+                let squared: f32 = (0..*axes)
+                    .map(|_| Ok(f32::from_le_bytes(self.take()?).powi(2)))
+                    .sum::<Result<_, _>>()?;
+                ((squared - 1.0).abs() < 0.01).then_some(()).ok_or(Flaw::BadNumber)
+            }
             Node::Char => {
                 let [first] = self.take()?;
                 self.skip(first.leading_ones().saturating_sub(1) as usize)

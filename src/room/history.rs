@@ -8,7 +8,7 @@ use bevy_transform::{components::Transform, helper::TransformHelper};
 
 use super::{Rewindable, RoomInfo, Stage, faults, stage};
 use crate::{
-    protocol::{CurrentMap, Hitbox, Layers, Pose, Teleported},
+    protocol::{CurrentMap, Hitbox, Layers, Obstacle, Pose, Teleported},
     sim::{
         colliders::{Colliders, Standing},
         models::Figure,
@@ -66,10 +66,30 @@ pub(super) fn plugin(app: &mut App) {
         );
     // Again once `Resolve` has had its say, so that a tick is kept as clients are shown it. One system does
     // both, and so sees each change once.
-    let record = app.world_mut().register_system(record);
-    let run = move |world: &mut World| world.run_system(record).map_err(BevyError::from);
+    let systems =
+        [app.world_mut().register_system(shape_obstacles), app.world_mut().register_system(record)];
+    let run = move |world: &mut World| {
+        systems.into_iter().try_for_each(|system| world.run_system(system)).map_err(BevyError::from)
+    };
+    app.add_observer(|removed: On<Remove, Obstacle>, mut commands: Commands| {
+        _ = commands.entity(removed.entity).try_remove::<Solidity>()
+    });
     stage::open_with(app, Stage::History, run);
     stage::open_with(app, Stage::Interest, run);
+}
+
+/// Queries meet an obstacle as shared movement does, whatever rapier has of it.
+fn shape_obstacles(
+    obstacles: Query<(Entity, &Obstacle), Changed<Obstacle>>,
+    history: Res<History>,
+    mut commands: Commands,
+) {
+    for (entity, Obstacle(form)) in &obstacles {
+        match Figure::of_form(form, history.colliders.models.space) {
+            Ok(figure) => commands.entity(entity).try_insert(Solidity(figure)),
+            Err(_) => commands.entity(entity).try_remove::<Solidity>(),
+        };
+    }
 }
 
 /// An entity's pose in the room. `GlobalTransform` is a step old by now.

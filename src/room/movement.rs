@@ -2,12 +2,13 @@
 
 use bevy_app::App;
 use bevy_ecs::prelude::*;
+use bevy_math::Vec3;
 use bevy_transform::{components::Transform, helper::TransformHelper};
 
 use super::{AlwaysVisible, Replicated, RoomInfo, Stage, entities, faults, history, stage};
 use crate::{
     protocol::{
-        CurrentMap, Driven, Layers, NetId, Obstacle, Placement, Pose, Teleported,
+        CurrentMap, Driven, Layers, NetId, Obstacle, Placement, Pose, Space, Teleported,
         track::{Track, turn},
     },
     sim::{
@@ -23,9 +24,14 @@ const SLACK: f32 = 0.001;
 #[derive(Resource)]
 struct Ground(Option<Box<Terrain>>);
 
-/// An obstacle's pose in the last tick, while it moves.
+/// What was seen of an obstacle in the last tick.
 #[derive(Component, Default)]
-struct LastPose(Option<Pose>);
+struct LastSeen {
+    pose: Option<Pose>,
+    /// Its move and its turn in that tick.
+    steps: [Vec3; 2],
+    layers: u32,
+}
 
 pub(super) fn plugin(app: &mut App) {
     let blueprint = app.world().resource::<RoomInfo>().blueprint.clone();
@@ -38,7 +44,7 @@ pub(super) fn plugin(app: &mut App) {
     app.register_required_components::<Obstacle, Replicated>()
         .register_required_components::<Obstacle, AlwaysVisible>()
         .register_required_components::<Obstacle, Transform>()
-        .register_required_components::<Obstacle, LastPose>()
+        .register_required_components::<Obstacle, LastSeen>()
         .insert_resource(Ground(Some(Terrain::new(blueprint.models.clone()).into())))
         .add_observer(remove_obstacle);
     // Last before the changes are encoded, so that clients have in each tick what the next one meets.
@@ -66,7 +72,10 @@ fn move_bodies(world: &mut World, runners: &mut [Runner]) {
     let mut outputs = Vec::new();
     for runner in runners {
         runner(world, &mut |(entity, id, mut transform, mut driven), view_tick, function| {
-            let (before, pulse) = (Pose::from(&*transform), driven.pulse.as_ref());
+            let (mut before, pulse) = (Pose::from(&*transform), driven.pulse.as_ref());
+            // In 2D, z is the game's own, and clients do not have it.
+            let depth = (terrain.colliders.models.space == Space::TwoD)
+                .then(|| std::mem::take(&mut before.position.z));
             let view_tick = pulse.map_or(view_tick, |(_, view_tick)| *view_tick);
             let pulse = pulse_type.zip(pulse.map(|(bytes, _)| &bytes[..]));
             let mut step = Step {
@@ -81,7 +90,8 @@ fn move_bodies(world: &mut World, runners: &mut [Runner]) {
             let Step { pose, next_id, outputs: made, .. } = step;
             outputs.extend(made.into_iter().map(|output| (entity, view_tick, output)));
             if pose != before {
-                (transform.translation, transform.rotation) = (pose.position, pose.rotation);
+                (transform.translation, transform.rotation) =
+                    (pose.position.with_z(depth.unwrap_or(pose.position.z)), pose.rotation);
             }
             if next_id != driven.next_id {
                 driven.next_id = next_id;
@@ -133,10 +143,10 @@ fn place_obstacles(
         &NetId,
         Ref<Obstacle>,
         Ref<Transform>,
-        Option<Ref<Layers>>,
+        Option<&Layers>,
         Option<Ref<Teleported>>,
         Has<ChildOf>,
-        &mut LastPose,
+        &mut LastSeen,
     )>,
     (mut ground, info): (ResMut<Ground>, Res<RoomInfo>),
     transforms: TransformHelper,
@@ -145,38 +155,47 @@ fn place_obstacles(
     let Some(terrain) = &mut ground.0 else { return };
     for (entity, id, obstacle, transform, layers, teleported, is_child, mut last) in &mut obstacles
     {
-        let is_restated = obstacle.is_changed() || layers.as_ref().is_some_and(Ref::is_changed);
-        if !(is_restated || transform.is_changed() || is_child || last.0.is_some()) {
+        let layers = layers.map_or(1, |layers| layers.0);
+        let is_restated = obstacle.is_changed() || layers != last.layers;
+        if !(is_restated || transform.is_changed() || is_child || last.steps != [Vec3::ZERO; 2]) {
             continue;
         }
-        let (pose, old) = (
-            history::room_pose(entity, &transform, is_child, &transforms),
-            terrain.track(*id).copied(),
-        );
-        let from = last
-            .0
-            .or(old.map(|old| old.pose))
-            .filter(|_| !teleported.is_some_and(|mark| mark.is_changed()))
-            .unwrap_or(pose);
-        last.0 = (from != pose).then_some(pose);
+        let pose = history::room_pose(entity, &transform, is_child, &transforms);
+        let from =
+            last.pose.filter(|_| !teleported.is_some_and(|mark| mark.is_changed())).unwrap_or(pose);
+        let steps = [
+            pose.position - from.position,
+            if from.rotation == pose.rotation {
+                Vec3::ZERO
+            } else {
+                turn(from.rotation, pose.rotation)
+            },
+        ];
+        // One sudden move is not a speed: it counts once it has lasted two ticks.
+        let [velocity, spin] = [0, 1].map(|part| {
+            if steps[part].distance(last.steps[part]) <= steps[part].length() / 2.0 {
+                steps[part]
+            } else {
+                Vec3::ZERO
+            }
+        });
+        *last =
+            LastSeen { pose: Some(pose).filter(|pose| pose.position.is_finite()), steps, layers };
         let holds = |old: &Track| {
             old.at(info.tick as f64).is_near(pose, SLACK) && (from != pose || old.is_still())
         };
-        if !is_restated && old.as_ref().is_some_and(holds) {
+        if !is_restated && terrain.track(*id).is_some_and(holds) {
             continue;
         }
-        let spin = if from.rotation == pose.rotation {
-            Default::default()
-        } else {
-            turn(from.rotation, pose.rotation)
-        };
-        let track = Track { tick: info.tick, pose, velocity: pose.position - from.position, spin };
+        let track = Track { tick: info.tick, pose, velocity, spin };
         let is_sound = track.velocity.is_finite()
             && pose.position.is_finite()
             && pose.rotation.is_normalized();
-        match is_sound.then_some(()).ok_or("its pose is not finite".into()).and_then(|()| {
-            terrain.set(*id, &obstacle.0, layers.map_or(1, |layers| layers.0), track)
-        }) {
+        match is_sound
+            .then_some(())
+            .ok_or("its pose is not finite".into())
+            .and_then(|()| terrain.set(*id, &obstacle.0, layers, track))
+        {
             Ok(()) => _ = commands.entity(entity).try_insert(Placement(track)),
             Err(problem) => commands.queue(move |world: &mut World| {
                 faults::quarantine(world, "Obstacle", format!("on {entity}: {problem}"))

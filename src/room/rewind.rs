@@ -11,7 +11,10 @@ use super::{
     seats::{Seated, Seats},
     stage,
 };
-use crate::sim::{Eligible, Moment, Scene};
+use crate::{
+    protocol::Obstacle,
+    sim::{Eligible, Moment, Scene},
+};
 
 /// Gives scenes to query, in a room that has a physics plugin or hitboxes. Only the poses and hitboxes of
 /// [`Rewindable`] entities go back, and nothing is moved to do so. Before `Stage::History` the newest tick
@@ -22,7 +25,12 @@ pub struct Rewind<'w, 's> {
     physics_plugin_or_hitboxes: Res<'w, History>,
     info: Res<'w, RoomInfo>,
     seats: Res<'w, Seats>,
-    present: Query<'w, 's, (), (Or<(With<Solidity>, With<Rewindable>)>, Without<SwitchedOff>)>,
+    present: Query<
+        'w,
+        's,
+        (),
+        (Or<(With<Solidity>, With<Rewindable>)>, Or<(Without<SwitchedOff>, With<Obstacle>)>),
+    >,
     players: Query<'w, 's, (&'static Seated, Option<&'static Body>)>,
     bodies: Query<'w, 's, &'static BodyOf>,
 }

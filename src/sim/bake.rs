@@ -74,7 +74,7 @@ pub(crate) fn bake(map: &Map, space: Space, walker: Walker) -> Result<WalkGraph,
         bounds: geometry.bounds(),
     };
     let mut graph =
-        WalkGraph { map: schema::hash(map), walker, points: Vec::new(), edges: Vec::new() };
+        WalkGraph { map: schema::hash(map), space, walker, points: Vec::new(), edges: Vec::new() };
     let mut storeys = HashMap::<IVec2, Vec<u32>>::new();
     let mut place = |points: &mut Vec<Vec3>, cell, point: Vec3| {
         let known = storeys.entry(cell).or_default();

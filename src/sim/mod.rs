@@ -26,6 +26,7 @@ pub(crate) mod terrain;
 pub use colliders::Id;
 pub use movement::Movement;
 pub use mover::{Character, Mover};
+#[cfg(feature = "server")]
 pub(crate) use scene::Eligible;
 pub use scene::{Filter, Hit, Moment, Scene};
 pub(crate) use step::Output;

@@ -9,6 +9,8 @@ use crate::protocol::{Form, NetId, Space};
 
 /// The gap that a character keeps from everything.
 pub(super) const SKIN: f32 = 0.02;
+/// Further than this in one tick, rounding could take it through a wall.
+const LONGEST_STEP: f32 = 50.0;
 const GROUND_REACH: f32 = 3.0 * SKIN;
 
 /// A character's shape and abilities. It is an upright capsule about the body's origin.
@@ -22,7 +24,8 @@ pub struct Character {
     pub step_height: f32,
     /// The steepest ground, in degrees. It slides down anything steeper.
     pub max_slope: f32,
-    /// Downward, in m/s². With zero there is no ground and it moves freely, as when seen from above.
+    /// Downward, in m/s². With zero there is no ground and it moves freely. In 2D it is then a disc,
+    /// as when seen from above.
     pub gravity: f32,
     /// Upward, in m/s.
     pub jump_speed: f32,
@@ -66,9 +69,10 @@ impl Mover {
     /// is set and it is on the ground.
     pub fn walk(&mut self, step: &mut Step, character: &Character, velocity: Vec3, jump: bool) {
         let (scene, seconds) = (&step.scene, step.seconds);
+        let is_disc = character.gravity == 0.0 && scene.space() == Space::TwoD;
         let capsule = Form::Capsule {
             radius: character.radius,
-            height: character.height.max(2.0 * character.radius),
+            height: if is_disc { 0.0 } else { character.height }.max(2.0 * character.radius),
         };
         let Ok(shape) = shape::build(&capsule, scene.space()) else { return };
         let slide = |from: Vec3, by: Vec3| {
@@ -93,6 +97,9 @@ impl Mover {
                 position = slide(position, carried.with_y(0.0));
             }
         }
+        if !self.rise.is_finite() {
+            self.rise = 0.0;
+        }
         if jump && self.is_grounded {
             self.rise = character.jump_speed;
         }
@@ -100,7 +107,8 @@ impl Mover {
         let fall = if is_airborne { character.gravity * seconds } else { 0.0 };
         let velocity = if velocity.is_finite() { velocity } else { Vec3::ZERO };
         let velocity = if scene.space() == Space::TwoD { velocity.with_z(0.0) } else { velocity };
-        let desired = (velocity + Vec3::Y * (self.rise - fall / 2.0)) * seconds;
+        let desired = ((velocity + Vec3::Y * (self.rise - fall / 2.0)) * seconds)
+            .clamp(Vec3::splat(-LONGEST_STEP), Vec3::splat(LONGEST_STEP));
         let end = slide(position, desired);
         self.rise -= fall;
         if self.rise > 0.0 && end.y - position.y < desired.y - SKIN / 2.0 {

@@ -62,6 +62,9 @@ impl Routes {
         geometry: &Arc<Geometry>,
         space: Space,
     ) -> Result<Self, String> {
+        if graph.space != space {
+            return Err("was baked for the other `space`, so keep the maps of 2D and 3D games apart and mind --2d".into());
+        }
         if graph.map != schema::hash(map) {
             return Err("was baked from another version of its map".into());
         }

@@ -178,7 +178,7 @@ impl<'a, I: Id> Scene<'a, I> {
     ) -> Option<Hit<I>> {
         self.push(
             (&*shape::build(form, self.space()).ok()?, from.into()),
-            *direction,
+            direction.try_normalize()?,
             range,
             filter,
             false,
@@ -205,6 +205,10 @@ impl<'a, I: Id> Scene<'a, I> {
         filter: Filter<I>,
         wants_all: bool,
     ) -> SmallVec<[Hit<I>; 1]> {
+        // A `Dir3` that was decoded may have any length, which would multiply the range.
+        let Ok(ray) = Dir3::new(*ray.direction).map(|direction| Ray3d { direction, ..ray }) else {
+            return SmallVec::new();
+        };
         let path =
             Path { origin: ray.origin, direction: *ray.direction, extent: Vec3::ZERO, range };
         self.search(path, filter, wants_all, &|shape, pose, range| shape.ray(pose, ray, range))

@@ -31,6 +31,21 @@ pub(crate) trait Shape: Any + Send + Sync {
 
 pub(crate) fn build(form: &Form, space: Space) -> Result<Arc<dyn Shape>, String> {
     form.check().map_err(|fault| fault.to_string())?;
+    if let Form::Hull(points) = form {
+        // Parry panics on a hull that is only a line.
+        let offsets = || {
+            points.iter().map(|point| {
+                (point - points[0]) * Vec3::new(1.0, 1.0, f32::from(space == Space::ThreeD))
+            })
+        };
+        let along = offsets()
+            .max_by(|a, b| a.length().total_cmp(&b.length()))
+            .unwrap_or_default()
+            .normalize_or_zero();
+        if offsets().all(|offset| offset.cross(along).length() < 1e-4) {
+            return Err("the points of a hull lie on one line".into());
+        }
+    }
     match space {
         #[cfg(feature = "physics2d")]
         Space::TwoD => Ok(Arc::new(super::flat::build(form)?)),

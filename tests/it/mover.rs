@@ -150,3 +150,62 @@ fn a_door_out_of_view_reaches_the_predictor_and_costs_nothing_while_it_stands() 
     assert!(walk(&mut harness, ada, Vec3::Z * 4.0, 20)[19].z > 8.0);
     assert!(harness.client(ada).predicted_pose().unwrap().position.z > harness.position(ada).z);
 }
+
+#[test]
+fn in_2d_both_hands_are_alike_on_steps_steep_slopes_and_walls() {
+    const VALLEY: &str = "solid = [
+      { shape.box = [200, 1, 1], at = [0, -0.5, 0] },
+      { shape.box = [9, 0.5, 1], at = [6.5, 0, 0] },
+      { shape.box = [9, 0.5, 1], at = [-6.5, 0, 0] },
+      { shape.hull = [[4, 0, 0], [7, 6, 0], [7, 0, 0]] },
+      { shape.hull = [[-4, 0, 0], [-7, 6, 0], [-7, 0, 0]] },
+    ]";
+    let ends = [1.0, -1.0].map(|side| {
+        let (mut harness, [ada]) =
+            start(&level(Space::TwoD, VALLEY, walking, give_bodies), [perfect()]);
+        let walked = walk(&mut harness, ada, Vec3::X * 3.0 * side, 60)[59];
+        let body = harness.body(ada);
+        harness
+            .world(ada)
+            .entity_mut(body)
+            .insert((Transform::from_xyz(6.0 * side, 7.0, 3.0), Mover::default()));
+        [walked, walk(&mut harness, ada, Vec3::ZERO, 60)[59]].map(|feet| (feet.x * side, feet.y))
+    });
+    assert!(
+        ends.as_flattened().iter().all(|(x, y)| (2.5..4.0).contains(x) && is_near(*y, 0.27)),
+        "{ends:?}"
+    );
+}
+
+#[test]
+fn an_obstacle_that_jumps_does_not_overshoot_and_one_that_opens_is_open_to_every_query() {
+    let (mut harness, [ada]) =
+        start(&level(Space::ThreeD, COURSE, walking, give_bodies), [perfect()]);
+    let wall = || Obstacle(Form::Box(Vec3::new(4.0, 4.0, 1.0)));
+    let (door, _) = harness.spawn(ada, (wall(), Transform::from_xyz(0.0, 0.0, 10.0)));
+    harness.tick();
+    harness.world(ada).entity_mut(door).insert(Transform::from_xyz(0.0, 0.0, 5.0));
+    assert!(walk(&mut harness, ada, Vec3::ZERO, 10).iter().all(|feet| feet.z.abs() < 0.01));
+    let opens: [fn(&mut EntityWorldMut); 3] = [
+        |door| _ = door.remove::<Obstacle>(),
+        |door| door.get_mut::<Obstacle>().unwrap().0 = Form::Ball(0.1),
+        |door| _ = door.insert(Layers(0)),
+    ];
+    let is_shut = |harness: &mut Harness| {
+        harness.run(ms(100));
+        let ray = Ray3d::new(Vec3::Y, Dir3::Z);
+        [
+            harness.rewind(ada, move |rewind, _| {
+                rewind.now(None).ray(ray, 9.0, Filter::default()).is_some()
+            }),
+            harness.client(ada).scene().unwrap().ray(ray, 9.0, Filter::default()).is_some(),
+        ]
+    };
+    for open in opens {
+        open(&mut harness.world(ada).entity_mut(door));
+        assert_eq!(is_shut(&mut harness), [false; 2]);
+        harness.world(ada).entity_mut(door).insert(wall()).remove::<Layers>();
+        assert_eq!(is_shut(&mut harness), [true; 2]);
+    }
+    assert!(is_near(walk(&mut harness, ada, Vec3::Z * 4.0, 40)[39].z, 4.1));
+}

@@ -234,3 +234,16 @@ fn sixteen_pulses_wait_at_most_and_a_new_round_drops_them() {
         [Press::Throw(1)]
     );
 }
+
+#[test]
+fn a_launch_that_the_room_holds_still_comes_to_rest_for_its_owner_too() {
+    let (mut harness, [ada]) = start(&course(Space::ThreeD), [link(150, 0.0)]);
+    harness.world(ada).add_observer(|added: On<Add, Ball>, mut commands: Commands| {
+        _ = commands.entity(added.entity).remove::<Launched>()
+    });
+    change_body(&mut harness, ada, |body| _ = body.insert(Ammo(1)));
+    harness.run(seconds(1));
+    harness.client_mut(ada).pulse(&Press::Throw(1)).unwrap();
+    harness.run(seconds(1));
+    assert!(balls(&harness, ada)[0].1.abs() < 0.02);
+}

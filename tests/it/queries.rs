@@ -172,3 +172,33 @@ fn a_hitbox_with_too_many_parts_or_a_bad_form_stops_the_start() {
         &["`odd`", "NaN"],
     );
 }
+
+#[test]
+fn a_direction_that_is_too_long_is_refused_and_would_add_no_range() {
+    let long: Dir3 = serde_json::from_str("[100, 0, 0]").unwrap();
+    let (mut harness, [ada]) = start(
+        &level(Space::ThreeD, WALL, |protocol| _ = protocol.pulse::<Dir3>(), |_| {}),
+        [perfect()],
+    );
+    assert_eq!(
+        [Dir3::X, long].map(|aim| harness.client_mut(ada).pulse(&aim)),
+        [Ok(()), Err(Refusal::BadNumber("Dir3".into()))]
+    );
+    assert_eq!(
+        harness.client(ada).scene().unwrap().ray(
+            Ray3d::new(Vec3::ZERO, long),
+            5.0,
+            Filter::default()
+        ),
+        None
+    );
+    assert_refused(
+        level(
+            Space::TwoD,
+            "solid = [{ shape.hull = [[0, 0, 0], [0, 0, 1], [0, 0, 2]] }]",
+            |_| {},
+            |_| {},
+        ),
+        &["level", "one line"],
+    );
+}

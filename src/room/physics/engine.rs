@@ -60,7 +60,9 @@ pub(super) fn build(app: &mut App, space: Space, name: &str) {
         .insert_resource(TimestepMode::Fixed { dt, substeps })
         .insert_resource(Largest(largest))
         .add_plugins(RapierPhysicsPlugin::<NoUserData>::default().in_schedule(Step))
-        .add_observer(give_collider)
+        .add_observer(|removed: On<Remove, Obstacle>, mut commands: Commands| {
+            _ = commands.entity(removed.entity).try_remove::<Collider>()
+        })
         .add_observer(forget_solid)
         .add_observer(|added: On<Add, ColliderDisabled>, mut commands: Commands| {
             _ = commands.entity(added.entity).try_insert(SwitchedOff)
@@ -71,7 +73,11 @@ pub(super) fn build(app: &mut App, space: Space, name: &str) {
         .add_systems(
             Step,
             (
-                (guards, replace_geometry.run_if(resource_exists_and_changed::<CurrentMap>))
+                (
+                    guards,
+                    give_colliders,
+                    replace_geometry.run_if(resource_exists_and_changed::<CurrentMap>),
+                )
                     .before(PhysicsSet::SyncBackend),
                 (report_frozen, note_solids).after(PhysicsSet::Writeback),
             ),
@@ -185,19 +191,17 @@ fn replace_geometry(
     }
 }
 
-fn give_collider(
-    inserted: On<Insert, Obstacle>,
-    obstacles: Query<&Obstacle>,
+fn give_colliders(
+    obstacles: Query<(Entity, &Obstacle), Changed<Obstacle>>,
     info: Res<RoomInfo>,
     mut commands: Commands,
 ) {
-    // A bad form is reported where obstacles are placed.
-    let built = obstacles
-        .get(inserted.entity)
-        .ok()
-        .and_then(|obstacle| shape::build(&obstacle.0, info.settings().space).ok());
-    if let Some(shape) = built.as_deref().and_then(raw) {
-        commands.entity(inserted.entity).try_insert(Collider::from(shape.clone()));
+    for (entity, Obstacle(form)) in &obstacles {
+        // A bad form is reported where obstacles are placed.
+        match shape::build(form, info.settings().space).ok().as_deref().and_then(raw) {
+            Some(shape) => commands.entity(entity).try_insert(Collider::from(shape.clone())),
+            None => commands.entity(entity).try_remove::<Collider>(),
+        };
     }
 }
 
@@ -205,7 +209,7 @@ fn give_collider(
 fn note_solids(
     colliders: Query<
         (Entity, &Collider, Has<Sensor>),
-        (Or<(Changed<Collider>, Added<Sensor>)>, Without<MapSolid>),
+        (Or<(Changed<Collider>, Added<Sensor>)>, Without<MapSolid>, Without<Obstacle>),
     >,
     mut commands: Commands,
 ) {
@@ -221,9 +225,11 @@ fn note_solids(
 
 fn forget_solid(
     removed: On<Remove, (Collider, Sensor)>,
-    mut colliders: Query<&mut Collider>,
+    mut colliders: Query<&mut Collider, Without<Obstacle>>,
     mut commands: Commands,
 ) {
-    commands.entity(removed.entity).try_remove::<Solidity>();
-    colliders.get_mut(removed.entity).into_iter().for_each(|mut collider| collider.set_changed());
+    if let Ok(mut collider) = colliders.get_mut(removed.entity) {
+        collider.set_changed();
+        commands.entity(removed.entity).try_remove::<Solidity>();
+    }
 }
