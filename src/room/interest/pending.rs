@@ -25,13 +25,30 @@ const TURN = 1 << 4;
     }
 }
 
+/// An `Option<u16>` in three bytes, which keeps an entry at 32.
+#[derive(Clone, Copy)]
+struct Frame(Option<[u8; 2]>);
+
+impl Frame {
+    const NONE: Self = Self(None);
+
+    fn new(sequence: u16) -> Self {
+        Self(Some(sequence.to_ne_bytes()))
+    }
+
+    #[inline]
+    fn fate(self, pace: &Pace) -> Option<Fate> {
+        self.0.map(|bytes| pace.fate(u16::from_ne_bytes(bytes)))
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
     pub slot: Slot,
     /// What its rows call it.
     pub number: u32,
     /// Grows for as long as the entry waits for room in a frame.
-    pub priority: u32,
+    pub priority: u16,
     /// The client has every value as of this tick.
     pub since: u64,
     pub unacked: Needs,
@@ -39,9 +56,9 @@ pub(super) struct Entry {
     pub unsent: Needs,
     /// The frame with the oldest unanswered row, and what was marked after it. An entity that
     /// changes faster than a round trip never has its last row answered; this one trims it.
-    probe: Option<u16>,
+    probe: Frame,
     after_probe: Needs,
-    last: Option<u16>,
+    last: Frame,
     pub is_near: bool,
     pub is_gone: bool,
     /// Its newest news has gone twice.
@@ -52,10 +69,10 @@ pub(super) struct Entry {
 
 impl Entry {
     pub fn sent_in(&mut self, frame: u16) {
-        if self.probe.is_none() {
-            (self.probe, self.after_probe) = (Some(frame), Needs::empty());
+        if self.probe.0.is_none() {
+            (self.probe, self.after_probe) = (Frame::new(frame), Needs::empty());
         }
-        (self.last, self.unsent, self.priority) = (Some(frame), Needs::empty(), 0);
+        (self.last, self.unsent, self.priority) = (Frame::new(frame), Needs::empty(), 0);
     }
 
     /// Learns what became of its rows. `acked` gets the entry as it stood, for each that arrived.
@@ -65,23 +82,23 @@ impl Entry {
             if entry.announced_large && !entry.is_gone {
                 acked(entry);
             }
-            (entry.since, entry.unacked, entry.probe) = (tick, left, None);
+            (entry.since, entry.unacked, entry.probe) = (tick, left, Frame::NONE);
         };
-        match self.last.map(|frame| pace.fate(frame)) {
+        match self.last.fate(pace) {
             Some(Fate::Acked { tick }) => {
                 confirm(self, tick, self.unsent);
-                self.last = None;
+                self.last = Frame::NONE;
                 return;
             }
-            Some(Fate::Lost) => (self.last, self.unsent) = (None, self.unacked),
+            Some(Fate::Lost) => (self.last, self.unsent) = (Frame::NONE, self.unacked),
             Some(Fate::InFlight) | None => {}
         }
-        match self.probe.map(|frame| pace.fate(frame)) {
+        match self.probe.fate(pace) {
             Some(Fate::Acked { tick }) => {
                 confirm(self, tick, self.after_probe);
                 self.unsent &= self.unacked;
             }
-            Some(Fate::Lost) => self.probe = None,
+            Some(Fate::Lost) => self.probe = Frame::NONE,
             Some(Fate::InFlight) | None => {}
         }
     }
@@ -210,9 +227,9 @@ impl Marker<'_> {
             since: self.previous_tick,
             unacked: needs,
             unsent: needs,
-            probe: None,
+            probe: Frame::NONE,
             after_probe: Needs::empty(),
-            last: None,
+            last: Frame::NONE,
             is_near,
             is_gone,
             announced_large: false,

@@ -84,6 +84,7 @@ impl Row<'_> {
         announces_large
     }
 
+    #[inline(always)]
     fn write_with_record(
         &self,
         record: &Record,
@@ -123,9 +124,10 @@ impl Row<'_> {
         }
 
         let mut announces_large = false;
-        for value in record.values.iter().filter(|value| {
-            value.is_due(self.needs, self.since) && self.grants.shows(self.slot, value)
-        }) {
+        for value in &record.values {
+            if !value.is_due(self.needs, self.since) || !self.grants.shows(self.slot, value) {
+                continue;
+            }
             if value.is_large && self.band != Band::Recorded {
                 widths.write_value(value.kind, Stated::Large, out);
                 announces_large = true;

@@ -26,8 +26,8 @@ use crate::{
 /// Rows are ranked only when they might not all fit at this size.
 const USUAL_ROW_BYTES: usize = 16;
 /// What waiting a round adds to a row's priority.
-const NEAR_WEIGHT: u32 = 4;
-const FAR_WEIGHT: u32 = 1;
+const NEAR_WEIGHT: u16 = 4;
+const FAR_WEIGHT: u16 = 1;
 
 const UNSETTLED_TICKS: usize = 256;
 
