@@ -2,7 +2,7 @@
 //!
 //! A game is a `Game`: a [`Protocol`](protocol::Protocol) that server and clients share, rules that
 //! add ordinary systems to each room, and bot scripts. `Server::run` gives its binary the commands
-//! `demo`, `serve`, `bots`, `check`, `bake`, `rooms` and `replay`. Start from [`prelude`].
+//! `demo`, `serve`, `bots`, `check`, `bake`, `rooms`, `backup`, `restore` and `replay`. Start from [`prelude`].
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -47,9 +47,10 @@ pub use bevy_rapier3d as rapier;
 pub use net::LinkConditions;
 #[cfg(feature = "server")]
 pub use {
-    cli::{Config, RunningServer, Server, StartError},
+    cli::{Config, RunningServer, Server, StartError, StopError},
     game::Game,
     host::Limits,
+    store::SaveInfo,
 };
 
 /// What a game needs, with the parts of Bevy, serde and rand that it will use.
@@ -97,6 +98,7 @@ pub mod prelude {
 #[doc = include_str!("../docs/ownership.md")]
 #[doc = include_str!("../docs/privacy.md")]
 #[doc = include_str!("../docs/npcs.md")]
+#[doc = include_str!("../docs/persistence.md")]
 #[doc = include_str!("../docs/prediction.md")]
 #[doc = include_str!("../docs/queries.md")]
 #[doc = include_str!("../docs/replays.md")]

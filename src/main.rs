@@ -6,5 +6,5 @@ fn main() -> std::process::ExitCode {
     let server = Server::new().game(games::crowd::game());
     #[cfg(feature = "physics3d")]
     let server = server.game(games::arena::game());
-    server.game(games::tabletop::game()).run()
+    server.game(games::tabletop::game()).game(games::homestead::game()).run()
 }

@@ -3,9 +3,8 @@
 
 use std::{
     fs,
-    io::{BufRead, BufReader},
     path::PathBuf,
-    process::{Child, Command, Stdio},
+    process::{Command, Stdio},
     thread,
     time::Duration,
 };
@@ -49,13 +48,10 @@ pub struct Figures {
     pub bots: Value,
 }
 
-struct Process(Child);
+#[path = "server.rs"]
+mod server;
 
-impl Drop for Process {
-    fn drop(&mut self) {
-        self.0.kill().and_then(|()| self.0.wait()).expect("a child can be ended");
-    }
-}
+use server::Server;
 
 /// User and system time of every thread.
 fn cpu_time(pid: u32) -> Duration {
@@ -70,39 +66,18 @@ fn cpu_time(pid: u32) -> Duration {
     )
 }
 
-fn rss_mib(pid: u32) -> Option<f64> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    Some(status.split_once("VmRSS:")?.1.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
-}
-
-fn metric(url: &str, name: &str) -> u64 {
-    let text = ureq::get(format!("{url}/metrics"))
-        .call()
-        .and_then(|mut response| response.body_mut().read_to_string());
-    let text = text.expect("the server answers");
-    text.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok()).unwrap_or(0)
-}
-
 pub fn measure(
     Workload { program, game, script, players, rooms, warm_up, seconds }: Workload,
 ) -> Figures {
     let data = tempfile::tempdir().expect("a temporary folder");
-    let mut serve = Command::new(&program);
-    serve
-        .args(["serve", "--http", "127.0.0.1:0", "--udp", "127.0.0.1:0", "--data"])
-        .arg(data.path());
-    let mut server = Process(serve.stderr(Stdio::piped()).spawn().expect("the server starts"));
-    let mut log =
-        BufReader::new(server.0.stderr.take().expect("it is piped")).lines().map_while(Result::ok);
-    let url = log.find_map(|line| {
-        Some(format!("http://{}", line.split_once("http=")?.1.split(' ').next()?))
-    });
-    let url = url.expect("the server logs its address");
-    thread::spawn(|| log.for_each(|line| eprintln!("{line}")));
+    let server = Server::start(
+        Command::new(&program).arg("serve").args(server::ANY_PORTS).arg("--data").arg(data.path()),
+    );
+    let url = &server.url;
 
     let mut bots = Command::new(&program);
     bots.args([
-        "bots", "--json", "--seed", "1", "--game", &game, "--script", &script, "--server", &url,
+        "bots", "--json", "--seed", "1", "--game", &game, "--script", &script, "--server", url,
     ]);
     for (flag, value) in [
         ("--count", players * rooms),
@@ -112,7 +87,7 @@ pub fn measure(
         bots.args([flag, &value.to_string()]);
     }
     let mut bots = bots.stdout(Stdio::piped()).spawn().expect("the bots start");
-    while metric(&url, "heronry_players") < players * rooms {
+    while server.metric("heronry_players") < players * rooms {
         assert!(
             bots.try_wait().is_ok_and(|exit| exit.is_none()),
             "the bots ended before all had joined"
@@ -120,16 +95,16 @@ pub fn measure(
         thread::sleep(Duration::from_millis(50));
     }
 
-    let pid = server.0.id();
+    let pid = server.child.id();
     let sample = |after| {
         thread::sleep(Duration::from_secs(after));
         (
-            metric(&url, &format!(r#"heronry_room_events_total{{game="{game}",name="ticks"}}"#)),
+            server.metric(&format!(r#"heronry_room_events_total{{game="{game}",name="ticks"}}"#)),
             cpu_time(pid),
         )
     };
     let (start, end) = (sample(warm_up), sample(seconds));
-    let (ticks, rss_mib) = ((end.0 - start.0) as f64, rss_mib(pid).expect("the server is running"));
+    let (ticks, rss_mib) = ((end.0 - start.0) as f64, server.rss_mib());
     let report = bots.wait_with_output().expect("the bots end");
     Figures {
         players,

@@ -104,6 +104,14 @@ impl Mind {
         Self { script, rng: SeedableRng::seed_from_u64(seed), events: Vec::new() }
     }
 
+    /// Moves the client's clock on, and if an input is due has the script act on all that has happened.
+    pub fn play(&mut self, client: &mut Client, now: std::time::Duration, tally: &mut Tally) {
+        if client.advance(now) {
+            self.events.extend(std::iter::from_fn(|| client.poll_event()));
+            self.step(client, tally);
+        }
+    }
+
     pub fn step(&mut self, client: &mut Client, tally: &mut Tally) {
         self.script.step(&mut Bot { client, rng: &mut self.rng, events: &self.events, tally });
         self.events.clear();

@@ -34,6 +34,8 @@ const FAREWELL: Duration = Duration::from_millis(50);
 enum Stage {
     Waiting,
     Joining,
+    /// It waits in line, so the run does not wait for it.
+    InLine,
     Refused,
     /// It has had a seat, whether or not it has one now.
     Joined,
@@ -78,6 +80,7 @@ pub(crate) struct Swarm {
     /// When each member next needs a turn. Apart from the members, since all are read every pulse.
     due: Vec<Option<Instant>>,
     joining: usize,
+    in_line: usize,
     poll: Poll,
     totals: Totals,
 }
@@ -142,6 +145,7 @@ impl Swarm {
             members,
             due,
             joining: 0,
+            in_line: 0,
             poll: Poll::new()?,
             totals,
         })
@@ -166,7 +170,9 @@ impl Swarm {
             }
 
             let Report { joined, refused, .. } = self.totals.report;
-            if measuring_since.is_none() && (joined + refused) as usize == self.members.len() {
+            if measuring_since.is_none()
+                && (joined + refused) as usize + self.in_line == self.members.len()
+            {
                 measuring_since = Some(Instant::now());
                 self.totals.restart();
             }
@@ -203,11 +209,13 @@ impl Swarm {
         connection.send(|client| member.mind.step(client, &mut self.totals.report.game));
         self.due[index] = Some(connection.next_due().unwrap_or(now + IDLE_PULSE));
 
-        let (was_joining, had_seat) = (member.stage == Stage::Joining, member.has_seat);
+        let (was, had_seat) = (member.stage, member.has_seat);
         self.totals.collect(member, now);
         self.totals.seated =
             self.totals.seated + usize::from(member.has_seat) - usize::from(had_seat);
-        self.joining -= usize::from(was_joining && member.stage != Stage::Joining);
+        self.joining -= usize::from(was == Stage::Joining && member.stage != Stage::Joining);
+        self.in_line = self.in_line + usize::from(member.stage == Stage::InLine)
+            - usize::from(was == Stage::InLine);
         if member.connection.is_none() {
             self.due[index] = (member.stage == Stage::Joined).then_some(now + REJOIN_AFTER);
         }
@@ -251,10 +259,13 @@ impl Totals {
             self.visible = (self.visible.0 + others_in_view(connection), self.visible.1 + 1);
         }
 
+        if member.stage == Stage::Joining && matches!(connection.status(), Status::InLine(_)) {
+            member.stage = Stage::InLine;
+        }
         while let Some(event) = connection.poll_event() {
             match &event {
                 ClientEvent::Joined => {
-                    self.report.joined += u64::from(member.stage == Stage::Joining);
+                    self.report.joined += u64::from(member.stage != Stage::Joined);
                     (member.stage, member.has_seat, member.view_sampled) =
                         (Stage::Joined, true, now - VIEW_SAMPLE_EVERY / 2);
                     self.rooms.extend(
@@ -268,7 +279,7 @@ impl Totals {
                 ClientEvent::Ended(why) => {
                     self.count_error(why);
                     self.report.disconnects += u64::from(std::mem::take(&mut member.has_seat));
-                    if member.stage == Stage::Joining {
+                    if member.stage != Stage::Joined {
                         (member.stage, self.report.refused) =
                             (Stage::Refused, self.report.refused + 1);
                         self.first_refusal.get_or_insert_with(|| why.clone());

@@ -29,8 +29,12 @@ pub(super) enum Command {
     Check(Check),
     /// Make the walking graph of a map, as a .routes file beside it
     Bake(Bake),
-    /// List, kick from or close a running server's rooms
+    /// List, kick from, close, restore or reset a running server's rooms
     Rooms(Rooms),
+    /// Copy the store to a new file, while its server runs or not
+    Backup(Backup),
+    /// Put a backup in place of the store, whose server must be stopped
+    Restore(Backup),
     /// Read saved clips
     Replay(Replay),
 }
@@ -59,7 +63,10 @@ pub(super) struct Serve {
     /// Declare that a proxy in front of the HTTP port does TLS and sets X-Forwarded-For
     #[arg(long, env = "HERONRY_BEHIND_PROXY", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", value_parser = clap::builder::BoolishValueParser::new())]
     pub behind_proxy: Option<bool>,
-    /// The folder for secrets and clips [default: heronry-data]
+    /// At SIGTERM, let matches finish for up to this long, such as 10m [default: 0s]
+    #[arg(long, env = "HERONRY_DRAIN", value_name = "TIME", value_parser = humantime_serde::re::humantime::parse_duration)]
+    pub drain: Option<std::time::Duration>,
+    /// The folder for the store, secrets and clips [default: heronry-data]
     #[arg(long, env = "HERONRY_DATA", value_name = "DIR")]
     pub data: Option<PathBuf>,
 }
@@ -104,6 +111,18 @@ pub(super) struct Check {
     /// The server's config file
     #[arg(long, env = "HERONRY_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
+    /// In place of playing, load every room and character of a backup or a data folder, and change nothing
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["runs", "seed", "seconds"])]
+    pub saves: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(super) struct Backup {
+    /// The backup
+    pub file: PathBuf,
+    /// The server's data folder
+    #[arg(long, env = "HERONRY_DATA", value_name = "DIR", default_value = DEFAULT_DATA)]
+    pub data: PathBuf,
 }
 
 #[derive(Args)]
@@ -147,7 +166,7 @@ pub(super) struct Rooms {
 
 #[derive(Subcommand)]
 pub(super) enum RoomsAction {
-    /// List the open rooms (the default)
+    /// List the rooms that are awake (the default)
     List,
     /// Show one room's players and stage times
     Inspect { game: String, room: String },
@@ -160,7 +179,22 @@ pub(super) enum RoomsAction {
         #[arg(long, default_value = "by an operator")]
         reason: String,
     },
-    /// End a room
+    /// Wake a room that sleeps, or that has failed too often
+    Wake { game: String, room: String },
+    /// List a room's saves
+    Saves { game: String, room: String },
+    /// Put a room back to one of its saves
+    Restore {
+        game: String,
+        room: String,
+        save: u64,
+        /// Even if characters have changed since
+        #[arg(long)]
+        force: bool,
+    },
+    /// Have a room start afresh. Its last save is set aside, and characters are kept
+    Reset { game: String, room: String },
+    /// End a match and delete its saves, or put a persistent room to sleep
     Close {
         game: String,
         room: String,

@@ -22,6 +22,9 @@ pub(super) fn run(games: &mut Vec<Game>, args: &Check) -> Outcome {
         ))
         .into());
     }
+    if let Some(path) = &args.saves {
+        return super::backup::check(&chosen, args.game.is_none(), path);
+    }
     let (mut out, mut faults) = (io::stdout(), 0);
     let seeds = args.seed.map_or(1..=args.runs, |seed| seed..=seed);
     for game in chosen {

@@ -38,13 +38,19 @@ pub struct Config {
     pub public_udp: Vec<SocketAddr>,
     /// A proxy in front of `http` does TLS, and its `X-Forwarded-For` is believed.
     pub behind_proxy: bool,
-    /// The folder for secrets and clips.
+    /// The folder for the store, secrets and clips.
     pub data: PathBuf,
     /// Threads that tick rooms. One for each core by default, and at least two.
     pub workers: usize,
     /// A tick that runs this long counts as stuck.
     #[serde(with = "humantime_serde")]
     pub stuck_after: Duration,
+    /// At SIGTERM or Ctrl-C, how long matches may go on before the rooms are saved.
+    #[serde(with = "humantime_serde")]
+    pub drain: Duration,
+    /// How long the rooms then have to be saved.
+    #[serde(with = "humantime_serde")]
+    pub stop_within: Duration,
     /// What clients may take.
     pub limits: Limits,
     /// With none, one is made and kept in the data folder.
@@ -70,6 +76,8 @@ impl Default for Config {
             data: DEFAULT_DATA.into(),
             workers: std::thread::available_parallelism().map_or(1, NonZero::get).max(2),
             stuck_after: Duration::from_secs(5),
+            drain: Duration::ZERO,
+            stop_within: Duration::from_secs(20),
             limits: Limits::default(),
             admin_token: None,
             games: BTreeMap::new(),
@@ -153,6 +161,12 @@ impl Config {
         in_range(
             "stuck_after",
             self.stuck_after,
+            Duration::from_millis(100)..=Duration::from_secs(3_600),
+        )?;
+        in_range("drain", self.drain, Duration::ZERO..=Duration::from_secs(86_400))?;
+        in_range(
+            "stop_within",
+            self.stop_within,
             Duration::from_millis(100)..=Duration::from_secs(3_600),
         )?;
         self.limits.check().map_err(|fault| fault.within("limits"))

@@ -26,7 +26,7 @@ pub(super) fn run(games: &[Game], config: Config, seconds: Option<f64>) -> Outco
     let report = bots::play(swarm, seconds, false, || {
         games.iter().map(|game| format!(" | {}", summary(&server, game))).collect()
     })?;
-    server.stop();
+    server.stop()?;
 
     let mut out = io::stdout();
     writeln!(

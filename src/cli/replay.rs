@@ -3,10 +3,8 @@
 use std::{
     io::{self, BufWriter, Write},
     path::{Path, PathBuf},
-    time::{Duration, SystemTime},
 };
 
-use humantime_serde::re::humantime::format_rfc3339_seconds;
 use serde::Serialize;
 
 use super::{
@@ -21,9 +19,6 @@ use crate::{
     },
     store::ClipFolder,
 };
-
-/// The year 9999, past which a date cannot be written.
-const LAST_DATE: u64 = 253_402_300_799;
 
 #[derive(Serialize)]
 struct Summary {
@@ -46,10 +41,7 @@ fn summarise(path: &Path) -> Result<Summary, ReplayError> {
         id,
         game,
         room,
-        saved_at: format_rfc3339_seconds(
-            SystemTime::UNIX_EPOCH + Duration::from_secs(saved_at.min(LAST_DATE)),
-        )
-        .to_string(),
+        saved_at: super::date(saved_at),
         first_tick,
         last_tick,
         tick_rate: motion.tick_rate,

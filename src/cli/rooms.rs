@@ -15,7 +15,7 @@ use crate::{
     host::RoomSummary,
     http::Order,
     protocol::{Refusal, SeatId},
-    store,
+    store::{self, SaveInfo},
 };
 
 pub(super) fn run(args: Rooms) -> Outcome {
@@ -27,8 +27,14 @@ pub(super) fn run(args: Rooms) -> Outcome {
     let list = || {
         call::<Vec<RoomSummary>>(&args.server, "/admin/api/rooms", Some(token.trim()), None::<&()>)
     };
-    let order =
-        |path, order: Order| call::<()>(&args.server, path, Some(token.trim()), Some(&order));
+    let order = |name, order: Order| {
+        call::<Option<Vec<SaveInfo>>>(
+            &args.server,
+            &format!("/admin/api/{name}"),
+            Some(token.trim()),
+            Some(&order),
+        )
+    };
 
     let mut out = io::stdout().lock();
     match args.action.unwrap_or(RoomsAction::List) {
@@ -82,10 +88,48 @@ pub(super) fn run(args: Rooms) -> Outcome {
                 .try_for_each(|(seat, name)| writeln!(out, "{seat:>5} {name} (watching)"))?;
         }
         RoomsAction::Kick { game, room, seat, reason } => {
-            order("/admin/api/kick", Order { game, room, seat: Some(SeatId(seat)), reason })?
+            _ = order(
+                "kick",
+                Order {
+                    game,
+                    room,
+                    seat: Some(SeatId(seat)),
+                    reason: Some(reason),
+                    ..Order::default()
+                },
+            )?
         }
         RoomsAction::Close { game, room, reason } => {
-            order("/admin/api/close", Order { game, room, seat: None, reason })?
+            _ = order("close", Order { game, room, reason: Some(reason), ..Order::default() })?
+        }
+        RoomsAction::Wake { game, room } => {
+            _ = order("wake", Order { game, room, ..Order::default() })?
+        }
+        RoomsAction::Reset { game, room } => {
+            _ = order("reset", Order { game, room, ..Order::default() })?
+        }
+        RoomsAction::Restore { game, room, save, force } => {
+            _ = order("restore", Order { game, room, save: Some(save), force, ..Order::default() })?
+        }
+        RoomsAction::Saves { game, room } => {
+            let saves =
+                order("saves", Order { game, room, ..Order::default() })?.unwrap_or_default();
+            if args.json {
+                return Ok(writeln!(out, "{}", serde_json::to_string(&saves)?)?);
+            }
+            writeln!(
+                out,
+                "{:>8}  {:8} {:20} {:>10} {:>10}",
+                "SAVE", "KIND", "SAVED", "TICK", "BYTES"
+            )?;
+            for SaveInfo { number, kind, tick, saved_at_ms, bytes } in saves {
+                writeln!(
+                    out,
+                    "{number:>8}  {:8} {} {tick:>10} {bytes:>10}",
+                    <&str>::from(kind),
+                    super::date(saved_at_ms / 1_000)
+                )?;
+            }
         }
     }
     Ok(())

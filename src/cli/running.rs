@@ -5,7 +5,6 @@ use std::{
     fmt::Display,
     io::{self, ErrorKind},
     net::SocketAddr,
-    path::Path,
     sync::Arc,
     thread::JoinHandle,
     time::Duration,
@@ -16,14 +15,13 @@ use tokio::{net::TcpSocket, runtime::Runtime};
 use super::Config;
 use crate::{
     Game,
-    host::{Host, clock, quotas::Quotas, tokens::Signer},
+    host::{Host, clock, directory::Directory, quotas::Quotas, tokens::Signer},
     http::{self, Access},
     net::listener::Listener,
     protocol::WiringError,
-    store::{self, ClipFolder, ClipWriter},
+    store::{self, ClipFolder, ClipWriter, Database, Lock, StoreError, StoreThread},
 };
 
-const ROOMS_STOP_WITHIN: Duration = Duration::from_secs(3);
 const LINKS_STOP_WITHIN: Duration = Duration::from_secs(1);
 
 /// Why a server did not start.
@@ -36,6 +34,9 @@ pub enum StartError {
     /// The configuration is out of range or unsafe.
     #[error("{0}")]
     Config(String),
+    /// The data folder is in use, or its store cannot be opened.
+    #[error("{0}")]
+    Store(String),
     /// The system refused something: a port, a file, a thread.
     #[error("{what}: {error}{}", if error.kind() == ErrorKind::AddrInUse { "; stop what is using it or choose another with --http and --udp" } else { "" })]
     System {
@@ -46,17 +47,25 @@ pub enum StartError {
     },
 }
 
+/// The rooms whose last save had failed or had not landed when the server stopped. Each goes on from its
+/// save before, or if it is persistent, from the last that anyone heard of it.
+#[derive(Debug, thiserror::Error)]
+#[error("these rooms were not saved: {}", .0.join(", "))]
+pub struct StopError(pub Vec<String>);
+
 fn cannot(what: impl Display) -> impl FnOnce(io::Error) -> StartError {
     move |error| StartError::System { what: format!("cannot {what}"), error }
 }
 
-/// A server that runs on its own threads. Dropping it tells every player and stops it.
+/// A server that runs on its own threads. Dropping it stops it.
 pub struct RunningServer {
     host: Arc<Host>,
     listener: Arc<Listener>,
     http: SocketAddr,
     admin_token: String,
-    udp_thread: Option<JoinHandle<()>>,
+    stop_within: Duration,
+    /// For UDP and for the store, until it has stopped.
+    threads: Option<[JoinHandle<()>; 2]>,
     /// Last, so that HTTP still answers while the rest stops.
     _runtime: Runtime,
 }
@@ -64,7 +73,16 @@ pub struct RunningServer {
 impl RunningServer {
     pub(super) fn start(games: &[Game], config: Config) -> Result<Self, StartError> {
         check(games, &config).map_err(StartError::Config)?;
-        let blueprints = games.iter().map(Game::blueprint).collect::<Result<_, _>>()?;
+        let blueprints = games.iter().map(Game::blueprint).collect::<Result<Vec<_>, _>>()?;
+        let unusable = |error: StoreError| {
+            StartError::Store(format!(
+                "cannot use the data folder {}: {error}",
+                config.data.display()
+            ))
+        };
+        let lock = Lock::take(&config.data).map_err(unusable)?;
+        let mut database = Database::open(&store::database_path(&config.data)).map_err(unusable)?;
+        let signer = Signer::new(database.take_over(clock()).map_err(unusable)?.as_bytes());
         // HTTP connections need descriptors. If no more are granted, accepting waits for one.
         rlimit::increase_nofile_limit(u64::MAX).ok();
 
@@ -82,12 +100,11 @@ impl RunningServer {
         let bound = Listener::bind(config.udp, config.public_udp)
             .map_err(cannot(format!("listen for UDP on {}", config.udp)))?;
 
-        let secret =
-            |path: &Path| store::secret(path).map_err(cannot(format!("use {}", path.display())));
-        let signer = Signer::new(secret(&config.data.join("signing-key"))?.as_bytes());
+        let path = store::admin_token_path(&config.data);
         let admin_token = config
             .admin_token
-            .map_or_else(|| secret(&store::admin_token_path(&config.data)), Ok)?;
+            .map_or_else(|| store::secret(&path), Ok)
+            .map_err(cannot(format!("use {}", path.display())))?;
         let clips = ClipWriter::start(
             ClipFolder::new(&config.data),
             u64::from(config.limits.replay_mib) << 20,
@@ -95,22 +112,36 @@ impl RunningServer {
         .map_err(cannot("start a thread"))?;
 
         let listener = bound.listener.clone();
+        let (orders, store) = StoreThread::new();
+        let directory =
+            Directory::new(blueprints, Quotas::new(config.limits), signer, rand::make_rng());
         let host = Host::start(
-            blueprints,
-            (Quotas::new(config.limits), signer),
+            directory,
             (config.workers, config.stuck_after),
             listener.clone(),
-            clips,
+            (orders, clips),
         )
         .map_err(cannot("start a thread"))?;
-        let udp_thread = Some(bound.spawn(host.clone()).map_err(cannot("start a thread"))?);
+        let answered = host.clone();
+        let store = store
+            .spawn(database, lock, move |outcomes| answered.stored(outcomes))
+            .map_err(cannot("start a thread"))?;
+        let threads = Some([bound.spawn(host.clone()).map_err(cannot("start a thread"))?, store]);
         runtime.spawn(http::serve(
             tcp,
             host.clone(),
             Access { admin_token: admin_token.clone(), behind_proxy: config.behind_proxy },
         ));
         tracing::info!(%http, udp = %listener.address, udp_buffer_kib = listener.receive_buffer_bytes >> 10, data = %config.data.display(), "taking joins");
-        Ok(Self { host, listener, http, admin_token, udp_thread, _runtime: runtime })
+        Ok(Self {
+            host,
+            listener,
+            http,
+            admin_token,
+            stop_within: config.stop_within,
+            threads,
+            _runtime: runtime,
+        })
     }
 
     /// The address to give a client on this machine.
@@ -133,19 +164,32 @@ impl RunningServer {
         self.host.counts(game)
     }
 
-    /// Closes the rooms and waits for their clips. Counters can still be read.
-    pub(super) fn stop(&mut self) {
-        let Some(udp_thread) = self.udp_thread.take() else { return };
-        self.host.stop(ROOMS_STOP_WITHIN);
+    /// Takes no more joins, gives notice, and lets matches go on for up to `time` from the first call. It
+    /// returns at once, with whether the drain is over.
+    pub fn drain(&self, time: Duration) -> bool {
+        self.host.drain(time)
+    }
+
+    /// Saves every room, and tells the clients to come back. Counters can still be read.
+    pub fn stop(&mut self) -> Result<(), StopError> {
+        let Some([udp, store]) = self.threads.take() else { return Ok(()) };
+        let unsaved = self.host.stop(self.stop_within);
         self.listener.stop(clock() + LINKS_STOP_WITHIN);
-        // Its panic has been printed already.
-        udp_thread.join().ok();
+        // Their panics have been printed already. A store that has not answered is not waited for.
+        udp.join().ok();
+        if !unsaved.is_empty() {
+            return Err(StopError(unsaved.iter().map(ToString::to_string).collect()));
+        }
+        store.join().ok();
+        Ok(())
     }
 }
 
 impl Drop for RunningServer {
     fn drop(&mut self) {
-        self.stop();
+        if let Err(error) = self.stop() {
+            tracing::error!("{error}");
+        }
     }
 }
 

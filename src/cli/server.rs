@@ -4,6 +4,7 @@ use std::{
     io::{self, ErrorKind, IsTerminal},
     process::ExitCode,
     sync::mpsc,
+    time::Duration,
 };
 
 use clap::Parser;
@@ -12,7 +13,7 @@ use tracing_subscriber::EnvFilter;
 use super::{
     Config, Misuse, Outcome, RunningServer, StartError,
     args::{Command, Serve},
-    bake, bots, check, demo, replay, rooms,
+    backup, bake, bots, check, demo, replay, rooms,
 };
 use crate::Game;
 
@@ -69,6 +70,8 @@ impl Server {
             }
             Command::Bots(args) => bots::run(&mut self.games, *args),
             Command::Check(args) => check::run(&mut self.games, &args),
+            Command::Backup(args) => backup::back_up(&args),
+            Command::Restore(args) => backup::restore(&args),
             Command::Bake(args) => bake::run(&args),
             Command::Rooms(args) => rooms::run(args),
             Command::Replay(args) => replay::run(&args),
@@ -102,6 +105,7 @@ impl Server {
             },
             behind_proxy: flags.behind_proxy.unwrap_or(file.behind_proxy),
             data: flags.data.unwrap_or(file.data),
+            drain: flags.drain.unwrap_or(file.drain),
             admin_token: admin_token(),
             ..file
         })
@@ -109,10 +113,12 @@ impl Server {
 
     fn serve(&mut self, flags: Serve) -> Outcome {
         let (config, stop) = (self.configure(flags)?, stop_signal()?);
-        let _server = self.start(config)?;
+        let (drain, mut server) = (config.drain, self.start(config)?);
         stop.recv()?;
-        tracing::info!("stopping");
-        Ok(())
+        tracing::info!(?drain, "stopping");
+        // A second signal ends the drain.
+        while !server.drain(drain) && stop.recv_timeout(Duration::from_millis(100)).is_err() {}
+        Ok(server.stop()?)
     }
 }
 

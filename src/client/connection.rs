@@ -96,9 +96,12 @@ impl Connection {
             .and_then(|answer| answer.get().cloned())
         {
             let admission = answer.and_then(|JoinResponse { admission, ticket }| {
-                self.seed = self.seed.wrapping_add(1);
-                self.dialer = Some(Dialer::new(&ticket, now, self.conditions, self.seed)?.into());
-                self.has_new_socket = true;
+                if let Some(ticket) = ticket {
+                    self.seed = self.seed.wrapping_add(1);
+                    self.dialer =
+                        Some(Dialer::new(&ticket, now, self.conditions, self.seed)?.into());
+                    self.has_new_socket = true;
+                }
                 Ok(admission)
             });
             self.client.handle_admission(now, admission);

@@ -81,7 +81,7 @@ impl Client {
         &self.standing.status
     }
 
-    /// The room's name, once a seat is reserved.
+    /// The room's name, once it has a seat or a place in line.
     pub fn room(&self) -> Option<&str> {
         self.room.as_deref()
     }
@@ -197,10 +197,14 @@ impl Client {
     pub(crate) fn handle_admission(&mut self, now: Duration, answer: Result<Admission, Refusal>) {
         self.now = now;
         match answer {
-            Ok(Admission { room, identity, resume }) => {
+            Ok(_) if self.standing.is_over() => {}
+            Ok(Admission { room, identity, resume, place }) => {
                 (self.room, self.join.request.identity, self.join.request.resume) =
-                    (Some(room), Some(identity), Some(resume));
-                self.standing.ticketed(now);
+                    (Some(room), Some(identity), resume);
+                match place {
+                    Some(place) => self.standing.lined_up(now, place),
+                    None => self.standing.ticketed(now),
+                }
             }
             Err(refusal) => self.fail(refusal),
         }
@@ -336,13 +340,27 @@ impl Client {
         // A new join can be handed the seat that this player is just leaving.
         let is_fresh = self.session.is_none() && !self.began_with_seat && why == Refusal::SeatGone;
         self.join.request.resume.take_if(|_| is_fresh);
-        self.standing.failed(self.now, if is_fresh { Refusal::LinkDropped } else { why });
+        let why = if is_fresh { Refusal::LinkDropped } else { why };
+        self.standing.failed(self.now, why.clone());
         self.outgoing.clear();
-        let end = if let Status::Ended(why) = &self.standing.status { Some(why) } else { None };
-        self.requests.fail(end, self.now, &mut self.events);
-        self.events.extend(
-            end.cloned().map(ClientEvent::Ended).or(was_playing.then_some(ClientEvent::Dropped)),
+        let is_end = self.standing.is_over();
+        let has_failed = matches!(why, Refusal::StoreFailed(_) | Refusal::RoomRestoring);
+        let is_named = is_end || has_failed || why == Refusal::ServerStopping;
+        self.requests.fail(
+            (if is_named { &why } else { &Refusal::LinkDropped }, is_end),
+            self.now,
+            &mut self.events,
         );
+        if is_end {
+            self.events.push_back(ClientEvent::Ended(why));
+        } else if was_playing {
+            self.events.extend(
+                has_failed
+                    .then_some(ClientEvent::Notice(why))
+                    .into_iter()
+                    .chain([ClientEvent::Dropped]),
+            );
+        }
     }
 
     /// Gives the tick, if the view now holds the body as of then.
@@ -392,6 +410,7 @@ impl Client {
                 self.writes.caught_up(tick, &mut self.view, &mut self.changes);
             }
             ToClient::Notice(refusal) => self.events.push_back(ClientEvent::Notice(refusal)),
+            ToClient::Announcement(text) => self.events.push_back(ClientEvent::Announcement(text)),
             ToClient::Large { id, kind, tick, bytes } => {
                 self.view.apply_large(id, kind, tick, &bytes, &mut self.changes);
                 self.tell(&ToServer::LargeReceived);
@@ -438,6 +457,12 @@ impl Client {
     fn welcome(&mut self, welcome: Welcome) -> Result<(), Refusal> {
         if welcome.caps.len() != 1 + self.registry().topics.len() {
             return Err(Refusal::malformed("the welcome is for another protocol"));
+        }
+        if self.session.as_ref().is_some_and(|session| session.welcome.epoch != welcome.epoch) {
+            self.view.clear(&mut self.changes);
+            self.writes.abandon(&mut self.events);
+            (self.pulses, *self.prediction) = (Pulses::default(), self.prediction.renewed());
+            (self.pulses.used, self.body, self.player) = (welcome.pulses, NetId::NONE, NetId::NONE);
         }
         if self.session.is_none() {
             self.pulses.used = welcome.pulses;

@@ -52,8 +52,11 @@ pub enum ClientEvent {
     Answered(Answer),
     /// The room calls this client. Answer with [`Client::reply`](super::Client::reply).
     Called(Question),
-    /// The room is refusing this client's inputs, its writes are over the cap, or messages were lost.
+    /// The room is refusing this client's inputs, its writes are over the cap, messages were lost, or play
+    /// has stopped for a failure that may pass.
     Notice(Refusal),
+    /// Words for the player from the server, such as that it is about to restart.
+    Announcement(String),
 }
 
 impl ClientEvent {

@@ -114,6 +114,11 @@ impl Prediction {
         }
     }
 
+    /// For a room that has been restored.
+    pub fn renewed(&self) -> Self {
+        Self { accuracy: self.accuracy.clone(), ..Self::new(self.registry.clone()) }
+    }
+
     /// A new link has a new clock.
     pub fn restart(&mut self, welcome: &Welcome) {
         self.tick_rate = welcome.motion.tick_rate;

@@ -202,19 +202,19 @@ impl Requests {
         }
     }
 
-    /// The link has gone. Messages wait for the next, unless there will be none.
+    /// The link has gone. Messages wait for the next, unless this is the end.
     pub fn fail(
         &mut self,
-        end: Option<&Refusal>,
+        (why, is_end): (&Refusal, bool),
         now: Duration,
         events: &mut VecDeque<ClientEvent>,
     ) {
         let failing = self
             .open
             .iter()
-            .filter(|(_, open)| end.is_some() || !matches!(open.request, Request::Send(_)));
+            .filter(|(_, open)| is_end || !matches!(open.request, Request::Send(_)));
         for number in failing.map(|(number, _)| *number).collect::<Vec<_>>() {
-            let event = self.finish(number, Err(end.cloned().unwrap_or(Refusal::LinkDropped)), now);
+            let event = self.finish(number, Err(why.clone()), now);
             // A message that went out may well have arrived.
             events.extend(event.filter(|event| {
                 number > self.sent || !matches!(event, ClientEvent::MessageRefused(..))

@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::protocol::{Refusal, limits};
 
 const RETRY_AFTER: Duration = Duration::from_millis(500);
+const LINE_POLL: Duration = Duration::from_secs(1);
 /// How long a handshake may take before a new ticket is tried.
 const HANDSHAKE: Duration = Duration::from_secs(4);
 /// How long a first join keeps trying a server that is busy, or whose UDP port is silent.
@@ -15,7 +16,9 @@ const FIRST_JOIN: Duration = Duration::from_secs(10);
 pub enum Status {
     /// It has not had one yet.
     Joining,
-    /// It has, and hears from the room.
+    /// A persistent room is full, and it has this place in line, counted from 1.
+    InLine(u32),
+    /// It has one, and hears from the room.
     Playing,
     /// Its link dropped and it is getting a new one. The view stays as it was.
     Resuming,
@@ -63,6 +66,11 @@ impl Standing {
             self.give_up_at.get_or_insert(now + self.patience);
         }
         should
+    }
+
+    pub fn lined_up(&mut self, now: Duration, place: u32) {
+        (self.status, self.step, self.give_up_at) =
+            (Status::InLine(place), Step::AskAt(now + LINE_POLL), None);
     }
 
     pub fn ticketed(&mut self, now: Duration) {

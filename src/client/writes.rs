@@ -197,6 +197,25 @@ impl Writes {
         }
     }
 
+    /// The room has been restored. What was written to the room as it was is not sent to it.
+    pub fn abandon(&mut self, events: &mut VecDeque<ClientEvent>) {
+        let Self { entities, deeds, in_flight, .. } = std::mem::take(self);
+        let is_open = |written: &Written| {
+            written.values.iter().any(|own| !matches!(own.progress, Progress::Accepted { .. }))
+        };
+        let sent = in_flight.into_iter().flatten().map(|flight| match flight {
+            Flight::Deed(deed) => deed.write.id,
+            Flight::Change(id) => id,
+        });
+        let open = entities.into_iter().filter(|(_, written)| is_open(written)).map(|(id, _)| id);
+        let ids: std::collections::BTreeSet<_> =
+            open.chain(sent).chain(deeds.values().map(|deed| deed.write.id)).collect();
+        events.extend(
+            ids.into_iter()
+                .map(|id| ClientEvent::WriteRefused { id, refusal: Refusal::RoomRestored }),
+        );
+    }
+
     fn send_again(&mut self, flight: Flight, changes: &mut Vec<Change>) {
         match flight {
             Flight::Deed(deed) => drop(self.deeds.insert(deed.order, deed)),

@@ -30,7 +30,7 @@ pub struct Stick {
     pub along: i8,
 }
 
-#[derive(Component)]
+#[derive(Component, Serialize, Deserialize)]
 struct Runner {
     /// 1 for east, -1 for west.
     goal: f32,
@@ -62,6 +62,7 @@ pub fn protocol(protocol: &mut Protocol) {
 
 fn rules(app: &mut App) {
     app.insert_resource(Lane { length: SHORTEST_LANE })
+        .save::<Runner>()
         .add_observer(spawn_runner)
         .add_systems(Tick, (size_lane, run));
 }

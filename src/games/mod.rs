@@ -4,4 +4,5 @@
 #[cfg(feature = "physics3d")]
 pub mod arena;
 pub mod crowd;
+pub mod homestead;
 pub mod tabletop;

@@ -29,7 +29,7 @@ impl Metrics {
     pub fn new() -> Self {
         let mut metrics = Self { registry: Registry::with_prefix("heronry"), ..Self::default() };
         let registry = &mut metrics.registry;
-        registry.register("rooms", "Open rooms", metrics.rooms.clone());
+        registry.register("rooms", "Rooms that are awake", metrics.rooms.clone());
         registry.register(
             "players",
             "Seats that are taken, held or reserved",

@@ -21,7 +21,7 @@ const BURST_SECONDS: f64 = 10.0;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
-    /// Open rooms.
+    /// Rooms that are awake.
     pub rooms: u32,
     /// Seats that are taken, held or reserved.
     pub players: u32,
@@ -29,7 +29,7 @@ pub struct Limits {
     pub tickets: u32,
     /// Join and resume requests.
     pub joins_per_second: u32,
-    /// Rooms made.
+    /// Rooms made or woken by a join.
     pub rooms_per_second: u32,
     /// Open HTTP connections.
     pub http_connections: u32,
@@ -43,6 +43,10 @@ pub struct Limits {
     pub address_rooms_per_second: u32,
     /// `http_connections`, for one address.
     pub address_http_connections: u32,
+    /// Stored rooms that clients have named. As many again with generated names are kept, newest first.
+    pub stored_rooms: u32,
+    /// `stored_rooms`, for one player.
+    pub player_stored_rooms: u32,
     /// The size of all stored clips.
     pub replay_mib: u32,
 }
@@ -61,12 +65,18 @@ impl Default for Limits {
             address_joins_per_second: 20,
             address_rooms_per_second: 6,
             address_http_connections: 128,
+            stored_rooms: 20_000,
+            player_stored_rooms: 50,
             replay_mib: 1_024,
         }
     }
 }
 
 impl Limits {
+    pub(super) fn keep(&self) -> crate::store::Keep {
+        crate::store::Keep { rooms: self.stored_rooms, rooms_each: self.player_stored_rooms }
+    }
+
     pub(crate) fn check(&self) -> Result<(), KeyFault> {
         let all = toml::Table::try_from(self).unwrap_or_default();
         all.iter().try_for_each(|(key, value)| {

@@ -1,13 +1,10 @@
 //! The running host: joins the directory to the workers, the listener and the store.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashMap},
     io,
     net::SocketAddr,
-    sync::{
-        Arc, LazyLock,
-        atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering},
-    },
+    sync::{Arc, LazyLock, atomic::Ordering, mpsc},
     thread,
     time::{Duration, Instant, SystemTime},
 };
@@ -15,14 +12,14 @@ use std::{
 use parking_lot::{Condvar, Mutex};
 use prometheus_client::metrics::counter::Counter;
 use serde::{Deserialize, Serialize};
+use tokio::sync::oneshot;
 
 use super::{
     cell::Cell,
-    directory::{Directory, RoomId},
+    directory::{Action, Admitted, Caller, Chore, Directory, Entry, RoomId},
     metrics::{self, Metrics},
-    quotas::{Holding, Origin, Quotas},
+    quotas::{Holding, Origin},
     schedule::{Beat, Queue},
-    tokens::Signer,
     workers::{Desk, Job},
 };
 use crate::{
@@ -31,13 +28,12 @@ use crate::{
         LinkId, Refusal, SeatId,
         bucket::{Bucket, Rate},
         join::{JoinRequest, JoinResponse},
-        message::Item,
     },
     room::{
-        Blueprint, Room, RoomPlan, StageTime,
-        mail::{Inbound, Outbox, Report},
+        Room, RoomPlan, StageTime,
+        mail::{Inbound, Outbox},
     },
-    store::ClipWriter,
+    store::{ClipWriter, Order, Outcome, RoomKey},
 };
 
 const HOUSEKEEPING: Duration = Duration::from_millis(250);
@@ -52,7 +48,7 @@ pub(crate) fn clock() -> Duration {
 }
 
 /// One room, as `GET /admin/api/rooms` lists it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct RoomSummary {
     pub game: String,
     pub name: String,
@@ -66,9 +62,29 @@ pub(crate) struct RoomSummary {
     pub stages: Vec<StageTime>,
 }
 
+/// The directory, and what its actions name.
+struct Office {
+    directory: Directory,
+    cells: HashMap<RoomId, Arc<Cell>>,
+    joins: HashMap<Caller, oneshot::Sender<Admitted>>,
+    chores: HashMap<Caller, oneshot::Sender<Outcome>>,
+    callers: u64,
+    rooms_started: u32,
+    /// None once the host has stopped.
+    store: Option<mpsc::Sender<Order>>,
+    /// The housekeeper sleeps until something is asked of the directory.
+    is_dozing: bool,
+}
+
+impl Office {
+    fn next_caller(&mut self) -> Caller {
+        self.callers += 1;
+        Caller(self.callers)
+    }
+}
+
 pub(crate) struct Host {
-    directory: Mutex<Directory<Arc<Cell>>>,
-    /// Wakes the housekeeper, which sleeps while the directory is idle.
+    office: Mutex<Office>,
     stirred: Condvar,
     pub(super) queue: Arc<Queue<Job>>,
     pub(super) desks: Mutex<Vec<Arc<Desk>>>,
@@ -78,22 +94,28 @@ pub(crate) struct Host {
     metrics: Metrics,
     /// The same counters as in `metrics`, where they cannot be listed.
     counters: Mutex<BTreeMap<(String, &'static str), Counter>>,
-    rooms_made: AtomicU32,
-    rooms_running: AtomicUsize,
-    is_stopping: AtomicBool,
     client_warnings: Mutex<Bucket>,
 }
 
 impl Host {
     pub fn start(
-        games: Vec<Arc<Blueprint>>,
-        (quotas, signer): (Quotas, Signer),
+        directory: Directory,
         (workers, stuck_after): (usize, Duration),
         listener: Arc<Listener>,
-        clips: ClipWriter,
+        (store, clips): (mpsc::Sender<Order>, ClipWriter),
     ) -> io::Result<Arc<Self>> {
+        let (cells, joins, chores) = Default::default();
         let host = Arc::new(Self {
-            directory: Mutex::new(Directory::new(games, quotas, signer, rand::make_rng())),
+            office: Mutex::new(Office {
+                directory,
+                cells,
+                joins,
+                chores,
+                callers: 0,
+                rooms_started: 0,
+                store: Some(store),
+                is_dozing: false,
+            }),
             stirred: Condvar::new(),
             queue: Queue::new().into(),
             desks: Mutex::default(),
@@ -102,9 +124,6 @@ impl Host {
             clips,
             metrics: Metrics::new(),
             counters: Mutex::default(),
-            rooms_made: 0.into(),
-            rooms_running: 0.into(),
-            is_stopping: false.into(),
             client_warnings: Mutex::default(),
         });
         (0..workers).try_for_each(|_| host.hire_worker())?;
@@ -115,131 +134,169 @@ impl Host {
         Ok(host)
     }
 
-    pub fn join(
+    /// Does what the directory asks before anyone else can call it, so that nothing is overtaken.
+    fn in_office<T>(&self, work: impl FnOnce(&mut Office, Duration) -> T) -> T {
+        let mut office = self.office.lock();
+        let result = work(&mut office, clock());
+        while let Some(action) = office.directory.actions.pop_front() {
+            self.act(&mut office, action);
+        }
+        if std::mem::take(&mut office.is_dozing) {
+            self.stirred.notify_one();
+        }
+        result
+    }
+
+    fn act(&self, office: &mut Office, action: Action) {
+        // Whoever waited for an answer may have gone.
+        match action {
+            Action::Start(room, plan) => self.start_room(office, room, *plan),
+            Action::Post(room, inbound) => {
+                _ = office.cells.get(&room).map(|cell| cell.post(inbound))
+            }
+            Action::Forget(room) => _ = office.cells.remove(&room).map(|cell| cell.forget()),
+            Action::Backlog(room, held) => {
+                _ = office.cells.get(&room).map(|cell| cell.backlog.store(held, Ordering::Release))
+            }
+            Action::Send(items) => self.listener.send(items),
+            Action::Store(order) => {
+                _ = office.store.as_ref().map(|store| store.send(order).is_ok())
+            }
+            Action::Admit(caller, answer) => {
+                _ = office.joins.remove(&caller).map(|waiting| waiting.send(answer))
+            }
+            Action::Reply(caller, outcome) => {
+                _ = office.chores.remove(&caller).map(|waiting| waiting.send(outcome))
+            }
+            Action::SaveClip(room, clip) => {
+                let Some(cell) = office.cells.get(&room).cloned() else { return };
+                let (id, saved) = (clip.header.id, self.counter(&cell.game, "clips"));
+                self.clips.save(clip.header, clip.segments, move |result| {
+                    saved.inc_by(result.is_ok().into());
+                    cell.post(Inbound::ClipSaved(id, result));
+                });
+            }
+            Action::Fault { key, fault, is_counted } => {
+                self.counter(&key.game, fault.kind).inc_by((!is_counted).into());
+                tracing::error!(
+                    game = key.game,
+                    room = key.name,
+                    source = is_counted.then_some(fault.source),
+                    cause = fault.message,
+                    "{}",
+                    fault.kind
+                );
+            }
+        }
+    }
+
+    fn start_room(&self, office: &mut Office, room: RoomId, plan: RoomPlan) {
+        let cell = Arc::new(Cell::new(room, &plan, &self.queue));
+        tracing::debug!(game = cell.game, room = cell.name, epoch = plan.epoch, "room is awake");
+        let beat = Beat::new(plan.blueprint.settings.tick_rate, office.rooms_started, clock());
+        office.rooms_started = office.rooms_started.wrapping_add(1);
+        office.cells.insert(room, cell.clone());
+        self.queue.push(beat.due(), Job::new(Room::new(plan, clock), cell, beat));
+    }
+
+    pub async fn join(
         &self,
         request: Result<JoinRequest, Refusal>,
         origin: Origin,
         is_ipv6: bool,
     ) -> Result<JoinResponse, Refusal> {
-        let now = clock();
-        let admitted = request.and_then(|request| {
-            let mut directory = self.directory.lock();
-            if self.is_stopping() {
-                return Err(Refusal::ServerStopping);
-            }
-            directory.admit(&request, origin, now, |id, plan| self.open_room(id, plan, now))
-        });
-        self.stirred.notify_one();
+        let admitted = async {
+            let (request, (waiting, answer)) = (request?, oneshot::channel());
+            self.in_office(|office, now| {
+                let caller = office.next_caller();
+                office.joins.insert(caller, waiting);
+                office.directory.join(caller, request, origin, now);
+            });
+            answer.await.unwrap_or(Err(Refusal::ServerStopping))
+        };
         let (admission, link) = admitted
+            .await
             .inspect_err(|refusal| metrics::count(&self.metrics.refused_joins, refusal.name()))?;
-        self.metrics.joins.inc();
-        Ok(JoinResponse { admission, ticket: self.listener.tickets.issue(link, is_ipv6, now) })
+        self.metrics.joins.inc_by(link.is_some().into());
+        Ok(JoinResponse {
+            admission,
+            ticket: link.map(|link| self.listener.tickets.issue(link, is_ipv6, clock())),
+        })
     }
 
-    fn open_room(&self, id: RoomId, plan: RoomPlan, now: Duration) -> Arc<Cell> {
-        let cell =
-            Arc::new(Cell::new(id, plan.blueprint.name.clone(), plan.name.clone(), &self.queue));
-        tracing::debug!(game = cell.game, room = cell.name, "room opened");
-        let beat = Beat::new(
-            plan.blueprint.settings.tick_rate,
-            self.rooms_made.fetch_add(1, Ordering::Relaxed),
-            now,
-        );
-        self.rooms_running.fetch_add(1, Ordering::Relaxed);
-        self.queue.push(beat.due(), Job::new(Room::new(plan, clock), cell.clone(), beat));
-        cell
+    pub async fn do_chore(&self, key: RoomKey, chore: Chore) -> Outcome {
+        let (waiting, answer) = oneshot::channel();
+        self.in_office(|office, now| {
+            let caller = office.next_caller();
+            office.chores.insert(caller, waiting);
+            office.directory.do_chore(caller, key, chore, now);
+        });
+        answer.await.unwrap_or(Err(Refusal::ServerStopping))
     }
 
-    /// Lets a tick's outbox out. Returns whether the room goes on.
-    pub(super) fn release(&self, cell: &Arc<Cell>, outbox: Outbox) -> bool {
-        let mut ended = None;
-        // Before the items: a client that hears it has left must find its seat free.
-        for report in outbox.reports {
-            match report {
-                Report::SeatFreed(seat) => self.directory.lock().free_seat(cell.id, seat, clock()),
-                Report::Reserved(seats) => self.directory.lock().reserve(cell.id, seats),
-                Report::Fault(fault) => tracing::error!(
-                    game = cell.game,
-                    room = cell.name,
-                    source = fault.source,
-                    cause = fault.message,
-                    "{}",
-                    fault.kind
-                ),
-                Report::Ended(why) => ended = Some(why),
-                Report::SaveClip(clip) => {
-                    let (id, room, saved) =
-                        (clip.header.id, cell.clone(), self.counter(&cell.game, "clips"));
-                    self.clips.save(clip.header, clip.segments, move |result| {
-                        saved.inc_by(result.is_ok().into());
-                        room.post(Inbound::ClipSaved(id, result));
-                    });
-                }
-            }
+    pub fn stored(&self, outcomes: Vec<Outcome>) {
+        self.in_office(|office, now| {
+            outcomes.into_iter().for_each(|outcome| office.directory.stored(outcome, now))
+        });
+    }
+
+    /// Most outboxes are only frames with nothing held before them, and need not wait for the directory.
+    pub(super) fn release(&self, cell: &Cell, outbox: Outbox) {
+        if outbox.reports.is_empty()
+            && outbox.commit.is_none()
+            && cell.backlog.load(Ordering::Acquire) == 0
+        {
+            self.listener.send(outbox.items);
+        } else {
+            self.in_office(|office, now| office.directory.take_outbox(cell.id, outbox, now));
         }
-        self.listener.send(outbox.items);
-        if let Some(Refusal::RoomFailed(cause)) = &ended {
-            tracing::error!(game = cell.game, room = cell.name, cause, "room failed and is closed");
-            self.counter(&cell.game, "failed_rooms").inc();
-        }
-        ended.inspect(|why| self.end(cell, why)).is_none()
-    }
-
-    /// Forgets a room that will not tick again, and tells whoever is still linked to it.
-    pub(super) fn end(&self, cell: &Cell, why: &Refusal) {
-        let entry = self.directory.lock().remove(cell.id);
-        self.listener.send(
-            entry
-                .iter()
-                .flat_map(|entry| entry.links())
-                .map(|link| (link, Item::Close(why.for_players())))
-                .collect(),
-        );
-        self.rooms_running.fetch_sub(1, Ordering::Relaxed);
     }
 
     fn keep_house(self: &Arc<Self>) {
         loop {
-            let mut directory = self.directory.lock();
-            while directory.is_idle() && self.rooms_running.load(Ordering::Relaxed) == 0 {
-                if self.is_stopping() {
-                    return;
-                }
-                self.stirred.wait(&mut directory);
-            }
-            for empty in directory.expire(clock()) {
-                empty.handle.post(Inbound::Close(Refusal::RoomClosed("it stood empty".into())));
-            }
-            drop(directory);
+            self.in_office(|office, now| office.directory.keep_house(now));
             self.replace_stuck_workers(clock());
-            thread::sleep(HOUSEKEEPING);
+            let mut office = self.office.lock();
+            if office.store.is_none() {
+                return;
+            }
+            let idle = office.directory.idle_until().saturating_sub(clock());
+            office.is_dozing = idle > HOUSEKEEPING;
+            self.stirred.wait_for(&mut office, idle.max(HOUSEKEEPING));
         }
     }
 
-    /// Closes every room, waits for them up to `patience`, and lets the workers go.
-    pub fn stop(&self, patience: Duration) {
-        let directory = self.directory.lock();
-        self.is_stopping.store(true, Ordering::Relaxed);
-        directory
-            .rooms()
-            .for_each(|(_, entry)| entry.handle.post(Inbound::Close(Refusal::ServerStopping)));
-        drop(directory);
+    /// Begins to stop, or shortens the drain. Returns whether the drain is over.
+    pub fn drain(&self, time: Duration) -> bool {
+        self.in_office(|office, now| {
+            office.directory.stop(time, now);
+            office.directory.stopping() == Some(true)
+        })
+    }
+
+    /// Has every room saved, waits for that up to `patience`, and lets the threads go. Gives the rooms that
+    /// are not saved.
+    pub fn stop(&self, patience: Duration) -> Vec<RoomKey> {
+        self.drain(Duration::ZERO);
         let deadline = clock() + patience;
-        while self.rooms_running.load(Ordering::Relaxed) > 0 && clock() < deadline {
+        while !self.office.lock().directory.is_empty() && clock() < deadline {
             thread::sleep(Duration::from_millis(5));
         }
         self.queue.stop();
-        self.stirred.notify_one();
         self.clips.finish();
+        let mut office = self.office.lock();
+        office.store = None;
+        self.stirred.notify_one();
+        office.directory.unsaved()
     }
 
     pub fn is_stopping(&self) -> bool {
-        self.is_stopping.load(Ordering::Relaxed)
+        self.office.lock().directory.stopping().is_some()
     }
 
     /// Counts an HTTP connection in, if there is room for it.
     pub fn open_http(&self, origin: Origin) -> Result<(), Refusal> {
-        let quotas = &mut self.directory.lock().quotas;
+        let quotas = &mut self.office.lock().directory.quotas;
         quotas
             .check(origin, Holding::HttpConnection)
             .inspect_err(|refusal| metrics::count(&self.metrics.refused_joins, refusal.name()))?;
@@ -248,68 +305,36 @@ impl Host {
     }
 
     pub fn close_http(&self, origin: Origin) {
-        self.directory.lock().quotas.add(origin, Holding::HttpConnection, -1);
-        self.stirred.notify_one();
-    }
-
-    pub fn kick(
-        &self,
-        game: &str,
-        room: &str,
-        seat: SeatId,
-        reason: String,
-    ) -> Result<(), Refusal> {
-        let directory = self.directory.lock();
-        let (_, entry) = directory.find(game, room).ok_or(Refusal::NoSuchRoom)?;
-        let empty = || {
-            Refusal::BadRequest(format!(
-                "seat {} is empty; `rooms inspect` lists the players",
-                seat.0
-            ))
-        };
-        entry
-            .players()
-            .chain(entry.watchers())
-            .find(|(taken, _)| *taken == seat)
-            .ok_or_else(empty)?;
-        entry.handle.post(Inbound::Kick(seat, reason));
-        Ok(())
-    }
-
-    pub fn close(&self, game: &str, room: &str, reason: String) -> Result<(), Refusal> {
-        let directory = self.directory.lock();
-        directory
-            .find(game, room)
-            .ok_or(Refusal::NoSuchRoom)?
-            .1
-            .handle
-            .post(Inbound::Close(Refusal::RoomClosed(reason)));
-        Ok(())
+        self.in_office(|office, _| {
+            office.directory.quotas.add(origin, Holding::HttpConnection, -1)
+        });
     }
 
     pub fn rooms(&self) -> Vec<RoomSummary> {
-        let summarise = |(_, entry): (_, &super::directory::Entry<Arc<Cell>>)| {
+        let office = self.office.lock();
+        let summarise = |(room, Entry { key, options, blueprint, seating, .. }): (_, &Entry)| {
             let named = |(seat, name): (SeatId, &str)| (seat.0, name.into());
-            let people =
-                (entry.players().map(named).collect(), entry.watchers().map(named).collect());
-            (entry.handle.clone(), entry.options.clone(), entry.blueprint.settings.seats, people)
+            let summary = RoomSummary {
+                game: key.game.clone(),
+                name: key.name.clone(),
+                options: options.clone(),
+                seats: blueprint.settings.seats,
+                players: seating.players().map(named).collect(),
+                watchers: seating.watchers().map(named).collect(),
+                ..RoomSummary::default()
+            };
+            Some((office.cells.get(&room)?.clone(), summary))
         };
+        let rooms: Vec<_> = office.directory.rooms().filter_map(summarise).collect();
         // Percentiles are worked out with the directory unlocked, so that no join waits for them.
-        let rooms: Vec<_> = self.directory.lock().rooms().map(summarise).collect();
-        let complete = |(cell, options, seats, (players, watchers)): (Arc<Cell>, _, _, _)| {
+        drop(office);
+        let complete = |(cell, summary): (Arc<Cell>, _)| {
             let progress = cell.progress.lock().clone();
-            let (game, name, stages) =
-                (cell.game.clone(), cell.name.clone(), progress.timings.stages());
             RoomSummary {
-                game,
-                name,
-                options,
-                seats,
-                players,
-                watchers,
                 tick: progress.tick,
                 skipped_ticks: progress.skipped_ticks,
-                stages,
+                stages: progress.timings.stages(),
+                ..summary
             }
         };
         rooms.into_iter().map(complete).collect()
@@ -334,23 +359,23 @@ impl Host {
     }
 
     pub fn metrics(&self) -> String {
-        let directory = self.directory.lock();
-        self.metrics.rooms.set(directory.rooms().len() as i64);
-        self.metrics
-            .players
-            .set(directory.rooms().map(|(_, entry)| entry.players().count() as i64).sum());
-        drop(directory);
+        let office = self.office.lock();
+        self.metrics.rooms.set(office.directory.rooms().count() as i64);
+        self.metrics.players.set(
+            office.directory.rooms().map(|(_, entry)| entry.seating.players().count() as i64).sum(),
+        );
+        drop(office);
         self.metrics.text()
     }
 }
 
 impl Gate for Host {
     fn open(&self, link: LinkId) -> Result<Port, Refusal> {
-        let mut directory = self.directory.lock();
-        let (cell, arrival) = directory.redeem(link)?;
-        let (cell, seat) = (cell.clone(), arrival.seat);
-        cell.post(Inbound::Arrive(arrival.into()));
-        Ok(Box::new(move |item| cell.post(Inbound::Link(seat, link, item))))
+        self.in_office(|office, _| {
+            let (room, seat) = office.directory.redeem(link)?;
+            let cell = office.cells.get(&room).ok_or(Refusal::LinkDropped)?.clone();
+            Ok(Box::new(move |item| cell.post(Inbound::Link(seat, link, item))) as Port)
+        })
     }
 
     fn closed(&self, address: SocketAddr, why: &Refusal) {

@@ -17,7 +17,10 @@ use crate::{
         Refusal,
         bucket::{Bucket, Rate},
     },
-    room::{Room, mail::Inbound},
+    room::{
+        Room,
+        mail::{Ending, Inbound, Outbox},
+    },
 };
 
 const OVERLOAD_WARNINGS: Rate = Rate::new(0.1, 1.0);
@@ -61,11 +64,20 @@ impl Job {
     /// Runs one tick, and returns whether the room goes on.
     fn tick(&mut self, host: &Host, desk: &Desk) -> bool {
         let cell = &self.cell;
+        if cell.is_forgotten.load(Ordering::Relaxed) {
+            return false;
+        }
+        if cell.is_paused() {
+            self.idle_until = None;
+            self.beat.advance(clock());
+            return true;
+        }
         *desk.lock() = Some((cell.clone(), clock()));
         cell.take_inbox(&mut self.inbox);
         if let Some(until) = self.idle_until {
             self.beat.resume(until);
         }
+        self.room.backlog = cell.backlog.load(Ordering::Relaxed);
         let mut outbox = self.room.tick(self.beat.due(), &mut self.inbox);
         if desk.lock().take().is_none() {
             return false;
@@ -101,7 +113,9 @@ impl Job {
                 .or_insert_with(|| host.counter(&cell.game, name))
                 .inc_by(count);
         }
-        host.release(cell, outbox)
+        let goes_on = !outbox.is_last();
+        host.release(cell, outbox);
+        goes_on
     }
 }
 
@@ -140,9 +154,7 @@ impl Host {
                 .is_none()
         });
         for cell in stuck {
-            tracing::error!(game = cell.game, room = cell.name, after = ?self.stuck_after, "room is stuck in one tick; closing it and replacing its worker");
-            self.counter(&cell.game, "stuck_rooms").inc();
-            self.end(&cell, &Refusal::RoomStuck);
+            self.release(&cell, Outbox::ended(Ending::Failed(Refusal::RoomStuck)));
             if let Err(error) = self.hire_worker() {
                 tracing::error!(%error, "cannot start a worker");
             }

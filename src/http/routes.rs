@@ -9,7 +9,7 @@ use std::{
 use axum::{
     Extension, Json, Router,
     body::{Body, to_bytes},
-    extract::{Request, State},
+    extract::{Path, Request, State},
     http::{HeaderMap, StatusCode, header},
     middleware::{self, Next},
     response::{IntoResponse, Response},
@@ -18,12 +18,13 @@ use axum::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    host::{Host, RoomSummary, quotas::Origin},
+    host::{Host, RoomSummary, directory::Chore, quotas::Origin},
     protocol::{
         Refusal, SeatId,
         join::{ErrorResponse, JoinResponse},
         limits,
     },
+    store::{Done, RoomKey, SaveInfo},
 };
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
@@ -69,14 +70,17 @@ impl Access {
     }
 }
 
-/// The body of `POST /admin/api/kick`, and without a seat of `POST /admin/api/close`.
-#[derive(Serialize, Deserialize)]
+/// The body of each `POST` under `/admin/api/`. Each route reads the fields that it needs.
+#[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Order {
     pub game: String,
     pub room: String,
     pub seat: Option<SeatId>,
-    pub reason: String,
+    pub reason: Option<String>,
+    pub save: Option<u64>,
+    #[serde(default)]
+    pub force: bool,
 }
 
 type Shared = State<Arc<(Arc<Host>, Access)>>;
@@ -85,8 +89,7 @@ pub(super) fn router(host: Arc<Host>, access: Access) -> Router {
     let shared = Arc::new((host, access));
     Router::new()
         .route("/admin/api/rooms", get(rooms))
-        .route("/admin/api/kick", post(kick))
-        .route("/admin/api/close", post(close))
+        .route("/admin/api/{chore}", post(chore))
         .route_layer(middleware::from_fn_with_state(shared.clone(), require_operator))
         .route("/join", post(join))
         .route("/healthz", get(health))
@@ -98,11 +101,14 @@ impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let status = match self {
             Self::Unauthorized | Self::BadToken => StatusCode::UNAUTHORIZED,
-            Self::UnknownGame(_) | Self::NoSuchRoom => StatusCode::NOT_FOUND,
+            Self::UnknownGame(_) | Self::NoSuchRoom | Self::NoSuchSave => StatusCode::NOT_FOUND,
             Self::SeatGone => StatusCode::GONE,
             Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Self::AddressBusy(_) => StatusCode::TOO_MANY_REQUESTS,
-            Self::ServerBusy(_) | Self::ServerStopping => StatusCode::SERVICE_UNAVAILABLE,
+            Self::ServerBusy(_)
+            | Self::ServerStopping
+            | Self::StoreFailed(_)
+            | Self::RoomRestoring => StatusCode::SERVICE_UNAVAILABLE,
             Self::BadRequest(_) | Self::BadOptions(_) => StatusCode::BAD_REQUEST,
             _ => StatusCode::CONFLICT,
         };
@@ -146,6 +152,7 @@ async fn join(
     let (host, access) = &*shared;
     let origin = access.origin(peer, &headers)?;
     host.join(read_json(&headers, body).await, origin, access.address(peer, &headers).is_ipv6())
+        .await
         .map(Json)
 }
 
@@ -173,13 +180,29 @@ async fn rooms(State(shared): Shared) -> Json<Vec<RoomSummary>> {
     Json(shared.0.rooms())
 }
 
-async fn kick(State(shared): Shared, headers: HeaderMap, body: Body) -> Result<Json<()>, Refusal> {
-    let order: Order = read_json(&headers, body).await?;
-    let seat = order.seat.ok_or_else(|| Refusal::BadRequest("name the `seat`".into()))?;
-    shared.0.kick(&order.game, &order.room, seat, order.reason).map(Json)
-}
-
-async fn close(State(shared): Shared, headers: HeaderMap, body: Body) -> Result<Json<()>, Refusal> {
-    let order: Order = read_json(&headers, body).await?;
-    shared.0.close(&order.game, &order.room, order.reason).map(Json)
+/// Only `saves` has an answer.
+async fn chore(
+    State(shared): Shared,
+    Path(name): Path<String>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Json<Option<Vec<SaveInfo>>>, Refusal> {
+    let Order { game, room, seat, reason, save, force } = read_json(&headers, body).await?;
+    let missing = |field| Refusal::BadRequest(format!("name the `{field}`"));
+    let reason = reason.unwrap_or_else(|| "by an operator".into());
+    let chore = match &*name {
+        "kick" => Chore::Kick(seat.ok_or_else(|| missing("seat"))?, reason),
+        "close" => Chore::Close(reason),
+        "wake" => Chore::Wake,
+        "saves" => Chore::ListSaves,
+        "restore" => {
+            Chore::Restore { number: save.ok_or_else(|| missing("save"))?, is_forced: force }
+        }
+        "reset" => Chore::Replace { number: None, is_forced: true },
+        _ => return Err(Refusal::BadRequest("there is no such route".into())),
+    };
+    Ok(Json(match shared.0.do_chore(RoomKey { game, name: room }, chore).await? {
+        Done::Saves(saves) if name == "saves" => Some(saves),
+        _ => None,
+    }))
 }

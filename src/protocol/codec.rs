@@ -48,6 +48,21 @@ pub(crate) fn decode_with<'a, S: DeserializeSeed<'a>>(
     (read == bytes.len()).then_some(value)
 }
 
+/// Takes a value off the front of stored bytes. They have passed a checksum, so it may be large.
+#[cfg(feature = "server")]
+pub(crate) fn take_stored<T: DeserializeOwned>(bytes: &mut &[u8]) -> Result<T, String> {
+    let config = config::standard().with_limit::<{ u32::MAX as usize }>();
+    let (value, read) =
+        bincode::serde::decode_from_slice(bytes, config).map_err(|error| error.to_string())?;
+    *bytes = &bytes[read..];
+    Ok(value)
+}
+
+#[cfg(feature = "server")]
+pub(crate) fn put_varint(value: u64, out: &mut Vec<u8>) {
+    bincode::encode_into_std_write(value, out, config()).expect("a vector takes any write");
+}
+
 /// Takes a variable-length integer off the front. Of a 128-bit one, only the low half is given.
 pub(crate) fn take_varint(bytes: &mut &[u8]) -> Option<u64> {
     let len = match *bytes.split_off_first()? {

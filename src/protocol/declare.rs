@@ -14,7 +14,7 @@ use super::{
     limits,
     map::WalkGraph,
     registry::{CheckedType, Declared, DeclaredInput, DeclaredTopic},
-    schema::{TypeSchema, Usage, short_name},
+    schema::{PLAIN_FIELDS, TypeSchema, Usage, short_name},
 };
 
 /// What a game's server, clients and bots share. Nothing is sent or writable unless declared here.
@@ -196,13 +196,8 @@ impl Protocol {
             let shape = schema.reader().map_err(|error| error.to_string())?.shape;
             Ok(CheckedType { id: TypeId::of::<T>(), schema, shape, max_bytes: None })
         });
-        let explain = |cause| {
-            format!(
-                "`{}` cannot be sent: {cause}. Use plain fields (no `flatten`, `untagged`, `tag` or \
-                 `skip_serializing_if`), and `NetId` in place of `Entity`",
-                type_name::<T>()
-            )
-        };
+        let explain =
+            |cause| format!("`{}` cannot be sent: {cause}. {PLAIN_FIELDS}", type_name::<T>());
         traced.map_err(|cause| self.mistakes.push(explain(cause))).ok()
     }
 

@@ -27,6 +27,8 @@ pub(crate) struct Access {
     pub encode: fn(&World, Entity) -> Option<Vec<u8>>,
     pub decode: fn(&[u8]) -> Option<Insert>,
     pub remove: fn(&mut World, Entity),
+    #[cfg(feature = "server")]
+    pub stored: fn() -> Result<super::stored::StoredComponent, String>,
 }
 
 impl Access {
@@ -37,6 +39,8 @@ impl Access {
             encode: |world, entity| codec::try_encode(world.get::<T>(entity)?).ok(),
             decode: decode_component::<T>,
             remove: remove_component::<T>,
+            #[cfg(feature = "server")]
+            stored: super::stored::StoredComponent::plain::<T>,
         }
     }
 
@@ -47,6 +51,8 @@ impl Access {
             encode: |world, _| codec::try_encode(world.get_resource::<T>()?).ok(),
             decode: decode_resource::<T>,
             remove: |world, _| drop(world.remove_resource::<T>()),
+            #[cfg(feature = "server")]
+            stored: super::stored::StoredComponent::plain::<T>,
         }
     }
 }

@@ -70,7 +70,7 @@ impl SeatId {
 
 /// Who a player is, across rooms and connections. It sits on the player's entity and is not sent
 /// to other clients.
-#[derive(Component, Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Component, Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct PlayerId(pub(crate) String);
 
 impl fmt::Display for PlayerId {

@@ -21,20 +21,22 @@ pub(crate) struct JoinRequest {
     pub resume: Option<String>,
 }
 
-/// A seat is reserved.
+/// A seat is reserved, or else a place in line.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Admission {
     pub room: String,
     pub identity: String,
-    pub resume: String,
+    pub resume: Option<String>,
+    /// Counted from 1. The client keeps it by asking again, with the identity.
+    pub place: Option<u32>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct JoinResponse {
     #[serde(flatten)]
     pub admission: Admission,
-    /// A netcode connect token, in Base64.
-    pub ticket: String,
+    /// A netcode connect token, in Base64, if a seat is reserved.
+    pub ticket: Option<String>,
 }
 
 /// The body of every HTTP error.

@@ -66,6 +66,22 @@ pub const TICKET_LIFE: Duration = Duration::from_secs(10);
 pub const LINK_TIMEOUT: Duration = Duration::from_secs(5);
 /// Silence after which a client resumes on a new link.
 pub const RESUME_AFTER: Duration = Duration::from_secs(2);
+/// How long a joining player waits for their character to come from another room.
+pub const CHARACTER_WAIT: Duration = Duration::from_secs(3);
+/// How much play may wait for a commit. Then a persistent room pauses, and any other goes on without it.
+pub const COMMIT_LAG: Duration = Duration::from_secs(2);
+/// After this long without an answer, the store counts as failed.
+pub const STORE_PATIENCE: Duration = Duration::from_secs(8);
+/// A persistent room is restored after so many panics, each within [`PANIC_MEMORY`] of the last.
+pub const PANICS: u32 = 5;
+/// How long a room's panic counts against it.
+pub const PANIC_MEMORY: Duration = Duration::from_secs(600);
+/// Unread letters from other rooms.
+pub const MAILBOX: u64 = 1_024;
+/// One letter to another room.
+pub const LETTER_BYTES: usize = 64 << 10;
+/// A place in line lapses when its client has not asked for this long.
+pub const LINE_SILENCE: Duration = Duration::from_secs(5);
 /// Clips from one room, a second.
 pub const CLIPS: Rate = Rate::new(1.0, 8.0);
 /// One uncompressed chunk of a replay file, and the largest ring.

@@ -22,6 +22,8 @@ use super::{
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Welcome {
     pub tick: u64,
+    /// It rises each time that the room is restored.
+    pub epoch: u64,
     pub seat: SeatId,
     pub motion: MotionFormat,
     pub send_rate: u32,
@@ -88,6 +90,8 @@ pub(crate) enum ToClient {
         id: NetId,
         by: SeatId,
     },
+    /// Words for the player, from the server.
+    Announcement(String),
 }
 
 impl ToClient {

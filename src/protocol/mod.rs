@@ -12,6 +12,8 @@ pub(crate) mod codec;
 mod declare;
 pub(crate) mod erased;
 #[cfg(feature = "server")]
+mod evolve;
+#[cfg(feature = "server")]
 pub(crate) mod export;
 mod form;
 pub(crate) mod frame;
@@ -30,8 +32,12 @@ pub(crate) mod registry;
 #[cfg(feature = "server")]
 pub(crate) mod replay;
 mod samples;
+#[cfg(feature = "server")]
+pub(crate) mod save;
 pub(crate) mod schema;
 pub(crate) mod shape;
+#[cfg(feature = "server")]
+pub(crate) mod stored;
 mod text;
 pub(crate) mod toml_file;
 pub(crate) mod track;

@@ -26,7 +26,7 @@ pub enum Refusal {
     BadOptions(String),
     #[error("that room runs with other options ({0}); join without options or pick another room")]
     OptionsDiffer(String),
-    #[error("no such room is open; check its name and its game")]
+    #[error("there is no such room; check its name and its game")]
     NoSuchRoom,
     #[error("every seat in that room is taken; try another room")]
     RoomFull,
@@ -131,6 +131,26 @@ pub enum Refusal {
     ClipTooLong,
     #[error("the store failed: {0}")]
     StoreFailed(String),
+    #[error("what is stored cannot be loaded, and is left as it was: {0}")]
+    SaveRefused(String),
+    #[error("the room failed and is going back to its last good state; come back shortly")]
+    RoomRestoring,
+    #[error("the room was restored before it answered; look at the view, and write again")]
+    RoomRestored,
+    #[error("the player's character is still in another room; try again shortly")]
+    CharacterBusy,
+    #[error("the room is at its `{0}` limit; remove something first")]
+    RoomLimit(String),
+    #[error("no more rooms can be made under the `{0}` limit; join one that exists")]
+    StoredRooms(String),
+    #[error("that room has too many unread letters; send it again later")]
+    MailboxFull,
+    #[error("the room has no such save; `rooms saves` lists them")]
+    NoSuchSave,
+    #[error(
+        "items could double, because characters have changed since that save: {0}. Pass --force to restore it anyway"
+    )]
+    CharactersChanged(String),
 }
 
 /// A game's own reason.
@@ -153,12 +173,15 @@ impl Refusal {
         self.into()
     }
 
-    /// What players are told. A panic's own words may hold a game's secrets.
+    /// What players are told. The words of a panic or of the store may hold secrets.
     pub(crate) fn for_players(&self) -> Self {
+        const IN_THE_LOG: &str = "the server's log has the cause";
         match self {
             Self::RoomFailed(_) => {
-                Self::RoomFailed("the game's code panicked; the server's log has the cause".into())
+                Self::RoomFailed(format!("the game's code panicked; {IN_THE_LOG}"))
             }
+            Self::StoreFailed(_) => Self::StoreFailed(IN_THE_LOG.into()),
+            Self::SaveRefused(_) => Self::SaveRefused(IN_THE_LOG.into()),
             other => other.clone(),
         }
     }
@@ -173,6 +196,8 @@ impl Refusal {
                 | Self::ServerStopping
                 | Self::LinkDropped
                 | Self::TooSlow
+                | Self::StoreFailed(_)
+                | Self::RoomRestoring
         )
     }
 

@@ -15,6 +15,9 @@ use super::{Refusal, codec, samples, shape::Shape};
 /// Raised with every change to what goes over a link.
 const WIRE_VERSION: u32 = 1;
 
+/// What to tell the author of a type that cannot be traced.
+pub(crate) const PLAIN_FIELDS: &str = "Use plain fields (no `flatten`, `untagged`, `tag` or `skip_serializing_if`), and `NetId` in place of `Entity`";
+
 /// What a declared type is for, by the name of the `Protocol` method that says so. Among components
 /// and among messages, each allows all that those before it do.
 #[derive(
@@ -76,25 +79,35 @@ impl TypeSchema {
         })
     }
 
+    /// The form alone, as a save holds it.
+    pub fn layout(&self) -> Vec<u8> {
+        serde_json::to_vec(&(&self.format, &self.types)).expect("a schema is plain data")
+    }
+
     pub fn hash(&self) -> String {
         hash(self)
     }
 
     pub fn reader(&self) -> Result<TypeReader, serde_json::Error> {
-        let (format, types) =
-            (Format::deserialize(&self.format)?, Registry::deserialize(&self.types)?);
-        Ok(TypeReader { shape: Shape::new(&format, &types), format, types })
+        Ok(TypeReader::new((
+            Format::deserialize(&self.format)?,
+            Registry::deserialize(&self.types)?,
+        )))
     }
 }
 
 /// Decodes a type from its schema alone.
 pub(crate) struct TypeReader {
     pub shape: Shape,
-    format: Format,
-    types: Registry,
+    pub(super) format: Format,
+    pub(super) types: Registry,
 }
 
 impl TypeReader {
+    pub fn new((format, types): (Format, Registry)) -> Self {
+        Self { shape: Shape::new(&format, &types), format, types }
+    }
+
     pub fn to_json(&self, bytes: &[u8]) -> Option<Value> {
         self.shape.check(bytes, &mut |_, _| {}).ok()?;
         let format = self.format.clone();

@@ -92,6 +92,10 @@ impl Shape {
         self.has_floats_or_references
     }
 
+    pub fn has_references(&self) -> bool {
+        self.nodes.iter().any(|node| matches!(node, Node::Reference))
+    }
+
     /// Checks `bytes` and reports each entity reference with its place in them.
     pub fn check(
         &self,

@@ -115,6 +115,12 @@ impl View {
         }
     }
 
+    /// The room has been restored, so nothing that is held can be compared with what comes.
+    pub fn clear(&mut self, changes: &mut Vec<Change>) {
+        self.slot_of.clear();
+        changes.extend(self.slots.drain().map(|(_, held)| Change::Left(held.id)));
+    }
+
     /// Shows an entity that this client is spawning.
     pub fn foresee(
         &mut self,

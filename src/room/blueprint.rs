@@ -10,7 +10,8 @@ use serde_json::Value;
 use super::{
     Room, RoomPlan, Settings,
     faults::UNMET_PARAMETER,
-    mail::{Arrival, Inbound, Report},
+    mail::{Arrival, Ending, Inbound, Report},
+    save::table::Traced,
 };
 use crate::protocol::{
     LinkId, Maps, PlayerId, Refusal, SeatId, WiringError, message::Item, post::Cap,
@@ -80,6 +81,7 @@ pub(crate) struct Blueprint {
     /// The game's scripts, in a form that only `kit` knows.
     pub(super) cast: Box<dyn Any + Send + Sync>,
     pub(super) models: Arc<Models>,
+    pub(super) traced: Traced,
 }
 
 impl Blueprint {
@@ -97,6 +99,7 @@ impl Blueprint {
         let blueprint = Arc::new(Self {
             models: Models::of(&registry, settings.space).map_err(WiringError)?,
             reflection: AppTypeRegistry::default(),
+            traced: Traced::default(),
             caps: settings.caps(&registry),
             name,
             registry,
@@ -121,37 +124,38 @@ impl Blueprint {
         }
     }
 
+    /// The same for options that a room was made with by an earlier build.
+    pub fn stored_options(&self, json: &str) -> Result<Value, String> {
+        let stored: Value = serde_json::from_str(json)
+            .map_err(|error| format!("its options are damaged: {error}"))?;
+        self.options(Some(&stored).filter(|stored| !stored.is_null()))
+            .map_err(|refusal| refusal.to_string())
+    }
+
     /// Seats a player in a room that nobody sees and lets them leave again.
     fn try_a_room(self: &Arc<Self>) -> Result<(), String> {
         let options =
             self.options(None).map_err(|refusal| format!("its default options fail: {refusal}"))?;
-        let plan = RoomPlan {
-            blueprint: self.clone(),
-            name: "trial".into(),
-            options,
-            seed: [0; 32],
-            first_tick: 1,
-        };
-        let mut room = Room::new(plan, || Duration::ZERO);
-        let (seat, link) = (SeatId(0), LinkId(0));
-        let arrival = Arrival {
-            seat,
-            link,
-            player: PlayerId("trial".into()),
-            name: "trial".into(),
-            returning: false,
-        };
+        let mut room =
+            Room::new(RoomPlan::new(self.clone(), "trial".into(), options), || Duration::ZERO);
+        let (seat, link, player) = (SeatId(0), LinkId(0), PlayerId("trial".into()));
+        let arrival =
+            Arrival { seat, link, player, name: "trial".into(), stay: 0, returning: false };
         let script = [
             Some(Inbound::Arrive(arrival.into())),
             None,
+            None,
             Some(Inbound::Link(seat, link, Item::Close(Refusal::Left))),
         ];
+        let mut inbox = Vec::new();
         for (inbound, tick) in script.into_iter().zip(0..) {
-            for report in
-                room.tick(self.settings.step() * tick, &mut inbound.into_iter().collect()).reports
-            {
+            inbox.extend(inbound);
+            for report in room.tick(self.settings.step() * tick, &mut inbox).reports {
                 match report {
-                    Report::Ended(Refusal::RoomFailed(cause)) => return Err(cause),
+                    Report::Ended(Ending::Failed(Refusal::RoomFailed(cause))) => return Err(cause),
+                    Report::CharacterWanted(player, number) => {
+                        inbox.push(Inbound::Character(player, number, Ok(Default::default())))
+                    }
                     Report::Fault(fault) if fault.kind == UNMET_PARAMETER => {
                         return Err(format!("`{}` cannot run: {}", fault.source, fault.message));
                     }

@@ -6,6 +6,7 @@ use bevy_ecs::prelude::*;
 
 use super::{
     RoomInfo, To, entities, post,
+    save::letters,
     seats::{self, Seated, Seats},
 };
 use crate::protocol::{Call, CurrentMap, Map, Payload, Refusal};
@@ -36,7 +37,8 @@ pub trait RoomCommands {
     /// Frees the seat of a player or watcher, and tells their client why.
     fn kick(&mut self, player: Entity, reason: impl Into<String>);
 
-    /// Ends the room once its next frames and messages have gone, and tells every client why.
+    /// Ends the room once its next frames and messages have gone, and tells every client why. Its
+    /// saves are deleted, unless it is persistent: then it only falls asleep.
     fn close_room(&mut self, reason: impl Into<String>);
 
     /// Replaces the room's fixed geometry with a map from the protocol, and sets [`LoadedMap`] and
@@ -48,7 +50,8 @@ pub trait RoomCommands {
     /// `Game::options`.
     fn load_map(&mut self, name: impl Into<String>);
 
-    /// Begins a new round with this tick: no query rewinds past it, and pulses from before it are dropped.
+    /// Begins a new round with this tick: no query rewinds past it, pulses from before it are dropped,
+    /// and the room is saved.
     fn new_round(&mut self);
 
     /// Gives an entity and its children new ids. To clients they are other entities, so a shuffled card
@@ -63,6 +66,18 @@ pub trait RoomCommands {
 
     /// Calls a player's client. [`Replied`](crate::protocol::Replied) follows within 5 s.
     fn call(&mut self, player: Entity, call: impl Call);
+
+    /// Saves the room at the end of this tick, or once an earlier save has landed. The last few such saves
+    /// are kept for an operator to restore. [`RoomSaved`](super::RoomSaved) follows.
+    fn save_room(&mut self);
+
+    /// Sends a letter to another room of this game, and wakes it. That room gets
+    /// [`FromRoom`](super::FromRoom), or else this one gets [`Returned`](super::Returned).
+    ///
+    /// # Panics
+    ///
+    /// When applied, if the type was not given to `app.letter` or the letter is over 64 KiB.
+    fn send_to_room(&mut self, room: impl Into<String>, message: impl Payload);
 }
 
 impl RoomCommands for Commands<'_, '_> {
@@ -85,7 +100,7 @@ impl RoomCommands for Commands<'_, '_> {
     fn new_round(&mut self) {
         self.queue(|world: &mut World| {
             let mut info = world.resource_mut::<RoomInfo>();
-            info.round_start = info.tick;
+            (info.round_start, info.life.is_save_due) = (info.tick, true);
         });
     }
 
@@ -108,12 +123,25 @@ impl RoomCommands for Commands<'_, '_> {
     fn load_map(&mut self, name: impl Into<String>) {
         let name = name.into();
         self.queue(move |world: &mut World| {
-            let blueprint = world.resource::<RoomInfo>().blueprint.clone();
-            let Some(map) = blueprint.registry.maps.0.get(&name) else {
-                panic!("there is no map {name:?}; add it with `protocol.map`");
-            };
-            world.insert_resource(LoadedMap(map.clone()));
-            world.insert_resource(CurrentMap(name));
+            load_map(world, name).unwrap_or_else(|problem| panic!("{problem}"))
         });
     }
+
+    fn save_room(&mut self) {
+        self.queue(|world: &mut World| world.resource_mut::<RoomInfo>().life.is_asked = true);
+    }
+
+    fn send_to_room(&mut self, room: impl Into<String>, message: impl Payload) {
+        let room = room.into();
+        self.queue(move |world: &mut World| letters::send(world, room, &message));
+    }
+}
+
+pub(super) fn load_map(world: &mut World, name: String) -> Result<(), String> {
+    let map = world.resource::<RoomInfo>().blueprint.registry.maps.0.get(&name).cloned();
+    world.insert_resource(LoadedMap(
+        map.ok_or_else(|| format!("there is no map {name:?}; add it with `protocol.map`"))?,
+    ));
+    world.insert_resource(CurrentMap(name));
+    Ok(())
 }

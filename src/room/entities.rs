@@ -7,12 +7,12 @@ use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
 use bevy_math::Vec3;
 
 use super::{Owner, RoomInfo};
-use crate::protocol::{Driven, NetId, NetIds, Role, Team, limits};
+use crate::protocol::{Driven, NetId, NetIds, Role, Team, limits, stored::Saved};
 
 /// Sends an entity to clients: its declared components, its `Transform` (but not the scale), its
 /// `ChildOf` and its owner. It gets a [`NetId`] when this is added.
 #[derive(Component, Clone, Copy, Debug, Default)]
-#[require(NetId)]
+#[require(NetId, Saved)]
 #[component(on_add = name_entity, on_remove = forget_entity)]
 pub struct Replicated;
 
@@ -79,8 +79,8 @@ pub struct Rewindable;
 /// Entities that began or stopped being replicated since clients were last told.
 #[derive(Resource)]
 pub(super) struct Census {
-    last_id: u64,
-    blocks: u64,
+    pub last_id: u64,
+    pub blocks: u64,
     /// The tick of the last secret id, and how many that tick has had.
     secrets: (u64, u64),
     /// The id that the next entity is to take.

@@ -11,7 +11,7 @@ use std::{
 use bevy_ecs::prelude::*;
 use rand::rngs::ChaCha20Rng;
 
-use super::Blueprint;
+use super::{Blueprint, save::life::Life};
 
 /// Which room this is, and when. Bevy's `Time` also works, and moves by the fixed step.
 #[derive(Resource)]
@@ -20,7 +20,14 @@ pub struct RoomInfo {
     pub(super) name: String,
     pub(super) tick: u64,
     pub(super) now: Duration,
+    pub(super) epoch: u64,
+    pub(super) seed: [u8; 32],
+    /// Differs in each epoch, since ticks may be run again.
     pub(super) key: [u8; 32],
+    pub(super) is_new: bool,
+    pub(super) life: Life,
+    /// The most outboxes that the host has lately held at once, and the tick when it last did.
+    pub(super) held: (u64, u64),
     /// The tick of the last `new_round`.
     pub(super) round_start: u64,
 }
@@ -44,6 +51,12 @@ impl RoomInfo {
     /// The host's wall time at the start of this tick, since 1970.
     pub fn now(&self) -> Duration {
         self.now
+    }
+
+    /// False in a room that has been restored. `Startup` runs there too, and what it makes that is saved is
+    /// then replaced, so it can skip costly work.
+    pub fn is_new(&self) -> bool {
+        self.is_new
     }
 
     /// The game's settings, with the config file's changes.

@@ -30,7 +30,8 @@ pub(crate) fn seat(
     let (settings, seats) = (world.resource::<RoomInfo>().settings(), world.resource::<Seats>());
     let mut numbers =
         (settings.first_npc_seat()..u16::MAX.into()).map(|number| SeatId(number as u16));
-    let has_room = seats.taken().filter(|seat| !seat.is_watcher).count() < settings.seats as usize;
+    let has_room =
+        seats.taken().filter(|seat| !seat.is_watcher()).count() < settings.seats as usize;
     let (seat, link) = (
         numbers
             .find(|id| seats.get(*id).is_none())
@@ -40,9 +41,35 @@ pub(crate) fn seat(
     );
     seats::arrive(
         world,
-        Arrival { seat, link, player: PlayerId(format!("npc:{nth}")), name, returning: false },
+        Arrival {
+            seat,
+            link,
+            player: PlayerId(format!("npc:{nth}")),
+            name,
+            stay: 0,
+            returning: false,
+        },
+        None,
     );
     Ok((seat, link, world.resource::<Seats>().get(seat).ok_or(Refusal::SeatGone)?.player))
+}
+
+/// Gives a restored one its link, as the room's `nth`.
+pub(crate) fn resume(world: &mut World, nth: u64, seat: SeatId) -> LinkId {
+    let link = LinkId(FIRST_LINK + nth);
+    seats::arrive(
+        world,
+        Arrival {
+            seat,
+            link,
+            player: PlayerId(String::new()),
+            name: String::new(),
+            stay: 0,
+            returning: true,
+        },
+        None,
+    );
+    link
 }
 
 /// Takes what this tick has sent to them.

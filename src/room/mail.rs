@@ -9,6 +9,7 @@ use crate::protocol::{
     ClipId, LinkId, PlayerId, Refusal, SeatId,
     message::{Item, ToClient},
     replay::{ReplayHeader, Segment},
+    save::{Commit, Letter, SaveKind},
 };
 
 /// A player's link has connected.
@@ -18,8 +19,44 @@ pub(crate) struct Arrival {
     pub link: LinkId,
     pub player: PlayerId,
     pub name: String,
+    /// Tells this stay in the seat from any other.
+    pub stay: u64,
     /// The player has sat here before. If the room has let the seat go since, it refuses.
     pub returning: bool,
+}
+
+/// Who has a seat.
+#[derive(Clone, Debug)]
+pub(crate) struct Sitting {
+    pub seat: SeatId,
+    pub player: PlayerId,
+    pub name: String,
+    pub stay: u64,
+}
+
+/// How a room ends.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Ending {
+    /// It is saved with no people in it. Those that it had were told this.
+    Asleep(Refusal),
+    /// It is saved with its seats, for the next process.
+    Stopped,
+    /// The match is over, and is not kept.
+    Finished(Refusal),
+    /// It has panicked or is stuck.
+    Failed(Refusal),
+    /// This build cannot load what the store has of it.
+    Unloadable(String),
+}
+
+impl Ending {
+    pub fn refusal(&self) -> Refusal {
+        match self {
+            Self::Asleep(why) | Self::Finished(why) | Self::Failed(why) => why.clone(),
+            Self::Stopped => Refusal::ServerStopping,
+            Self::Unloadable(cause) => Refusal::SaveRefused(cause.clone()),
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -27,8 +64,25 @@ pub(crate) enum Inbound {
     Arrive(Box<Arrival>),
     Link(SeatId, LinkId, Item),
     Kick(SeatId, String),
-    Close(Refusal),
+    /// As `Asleep` or as `Finished`.
+    Close(Ending),
+    /// The server stops within this time.
+    Warn(Duration),
+    Stop,
     ClipSaved(ClipId, Result<(), Refusal>),
+    Saved(SaveKind, Result<(), Refusal>),
+    /// Answers the `CharacterWanted` of that number.
+    Character(PlayerId, u64, Result<bytes::Bytes, Refusal>),
+    /// Another room wants this player's character.
+    Recall(PlayerId),
+    Letter(Box<Letter>),
+}
+
+impl Inbound {
+    /// Whether an event-mode room must tick for it.
+    pub fn is_urgent(&self) -> bool {
+        !matches!(self, Self::Saved(SaveKind::Routine, Ok(())))
+    }
 }
 
 #[derive(Debug)]
@@ -45,8 +99,11 @@ pub(crate) enum Report {
     Reserved(u32),
     SaveClip(Box<Clip>),
     Fault(Fault),
+    /// The room has been restored, and holds these seats.
+    Awake(Vec<Sitting>),
+    CharacterWanted(PlayerId, u64),
     /// The room will not tick again. The host closes whatever links it still has.
-    Ended(Refusal),
+    Ended(Ending),
 }
 
 /// What one tick produced.
@@ -55,6 +112,7 @@ pub(crate) struct Outbox {
     pub tick: u64,
     pub items: Vec<(LinkId, Item)>,
     pub reports: Vec<Report>,
+    pub commit: Option<Box<Commit>>,
     /// What the tick added to each named counter.
     pub counts: Vec<(&'static str, u64)>,
     /// From a room in event mode: it has no work before this time, unless something arrives.
@@ -62,6 +120,14 @@ pub(crate) struct Outbox {
 }
 
 impl Outbox {
+    pub fn ended(ending: Ending) -> Self {
+        Self { reports: vec![Report::Ended(ending)], ..Self::default() }
+    }
+
+    pub fn is_last(&self) -> bool {
+        self.reports.iter().any(|report| matches!(report, Report::Ended(_)))
+    }
+
     pub fn tell(&mut self, link: LinkId, message: &ToClient) {
         self.items.push((link, Item::reliable(message)));
     }

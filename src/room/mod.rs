@@ -22,6 +22,8 @@ mod receive;
 mod replay;
 mod rewind;
 mod runner;
+pub(crate) mod save;
+mod seating;
 mod seats;
 mod settings;
 mod stage;
@@ -46,9 +48,14 @@ pub use post::To;
 pub use replay::{ClipSaved, Clips};
 pub use rewind::{Past, Rewind};
 pub(crate) use runner::{Room, RoomPlan, panic_text};
+pub use save::{
+    Capacity, FallingAsleep, FromRoom, Returned, RoomSaved, RoomSaves, Stopping, Unsaved, Woke,
+};
 pub use seats::{Dropped, Joined, LeaveReason, Left, Resumed, Watcher, Watching};
-pub use settings::{Mode, Settings};
+pub use settings::{Mode, Retention, Settings};
 pub use stage::{Stage, Tick};
-pub use timers::{TimerFired, Timers};
+pub use timers::{AlarmRang, Alarms, TimerFired, Timers};
 pub use timings::{StageTime, Timings};
 pub use writes::{OwnerMoved, Quota, Undeletable};
+
+pub use crate::protocol::{save::SaveKind, stored::Saved};

@@ -6,12 +6,15 @@ use bevy_app::App;
 use bevy_ecs::{change_detection::Tick, prelude::*};
 
 use super::{
-    Blueprint, ClipSaved, Counters, LeaveReason, RoomInfo, Stage, Timers,
+    AlarmRang, Alarms, Blueprint, ClipSaved, Counters, LeaveReason, RoomInfo, Stage, TimerFired,
+    Timers,
     inputs::Window,
     mail::{Inbound, Outbox},
     post::{self, Asker, Question},
-    seats::{self, Seat, Seats, Sender},
+    save::{characters, letters, life},
+    seats::{self, Seat, Seats, Sender, announce},
     stage,
+    timers::Deadlines,
 };
 use crate::protocol::{
     LinkId, NetId, Refusal, SeatId, codec, limits,
@@ -37,16 +40,21 @@ pub(super) fn plugin(app: &mut App) {
     let now = app.world().resource::<RoomInfo>().now;
     app.init_resource::<Inbox>()
         .init_resource::<Seats>()
-        .insert_resource(Timers::new(now))
+        .insert_resource(Timers(Deadlines::new(now)))
+        .insert_resource(Alarms(Deadlines::new(now)))
         .add_observer(seats::free_seat_of_despawned);
     stage::open_with(app, Stage::Receive, receive);
 }
 
 fn receive(world: &mut World) {
-    let info = world.resource::<RoomInfo>();
-    let (blueprint, now) = (info.blueprint.clone(), info.now);
+    let info = world.resource_mut::<RoomInfo>().into_inner();
+    let (blueprint, now, woke) = (info.blueprint.clone(), info.now, info.life.woke.take());
     let window = Window::new(&blueprint.settings, info.tick, info.round_start);
-    world.resource_mut::<Timers>().advance(now);
+    world.resource_mut::<Timers>().0.now = now;
+    world.resource_mut::<Alarms>().0.now = now;
+    if let Some(woke) = woke {
+        life::wake(world, woke);
+    }
 
     let opened = world.increment_change_tick();
     let mut inbox = mem::take(&mut world.resource_mut::<Inbox>().inbound);
@@ -59,9 +67,17 @@ fn receive(world: &mut World) {
                     seats::drop_link(world, seat, refusal);
                 }
             }
-            Inbound::Arrive(arrival) => seats::arrive(world, *arrival),
+            Inbound::Arrive(arrival) => characters::arrive(world, *arrival),
             Inbound::Kick(seat, reason) => seats::kick(world, seat, reason),
-            Inbound::Close(why) => seats::close(world, why),
+            Inbound::Close(ending) => seats::close(world, ending),
+            Inbound::Warn(within) => world.resource_mut::<RoomInfo>().life.warning = Some(within),
+            Inbound::Stop => world.resource_mut::<RoomInfo>().life.is_stopping = true,
+            Inbound::Saved(kind, result) => life::saved(world, kind, result),
+            Inbound::Character(player, number, answer) => {
+                characters::take_answer(world, player, number, answer)
+            }
+            Inbound::Recall(player) => characters::recall(world, player),
+            Inbound::Letter(letter) => letters::read(world, *letter),
             Inbound::ClipSaved(id, result) => world.trigger(ClipSaved { id, result }),
         }
     }
@@ -89,9 +105,11 @@ fn receive(world: &mut World) {
     if !blueprint.registry.topics.is_empty() {
         post::fail_overdue(world, &blueprint, now);
     }
-    while let Some(fired) = world.resource_mut::<Timers>().pop_due() {
-        world.trigger(fired);
-        world.flush();
+    while let Some(name) = world.resource_mut::<Timers>().0.pop_due() {
+        announce(world, TimerFired { name });
+    }
+    while let Some(name) = world.resource_mut::<Alarms>().0.pop_due() {
+        announce(world, AlarmRang { name });
     }
 }
 
@@ -116,7 +134,8 @@ pub(super) fn next_due(world: &World) -> Option<Duration> {
     let Inbox { inbound, transfers, .. } = world.resource();
     seats
         .chain((!inbound.is_empty() || !transfers.is_empty()).then_some(Duration::ZERO))
-        .chain(world.resource::<Timers>().next_due())
+        .chain(world.resource::<Timers>().0.next_due())
+        .chain(world.resource::<Alarms>().0.next_due())
         .chain(post::next_due(world))
         .min()
 }
@@ -131,6 +150,9 @@ fn read_item(
 ) -> Result<(), Refusal> {
     // What a replaced link still delivers, its timeout included, does not touch the seat.
     let Some(seat) = world.resource_mut::<Seats>().into_inner().on_link(id, link) else {
+        if matches!(item, Item::Close(_)) {
+            characters::abandon(world, link);
+        }
         return Ok(());
     };
     let sender = Sender { seat: id, link, player: seat.player };
@@ -197,7 +219,7 @@ fn read_packet(
     bytes: &[u8],
 ) -> Result<Option<Refusal>, Refusal> {
     let (registry, is_playing) =
-        (&blueprint.registry, !seat.is_watcher && !blueprint.settings.is_event_mode());
+        (&blueprint.registry, !seat.is_watcher() && !blueprint.settings.is_event_mode());
     let mut flaw = None;
     let packet = Packet::read(bytes, window.tick, |carried| {
         let offered = match carried {

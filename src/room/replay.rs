@@ -7,7 +7,7 @@ use bevy_ecs::{prelude::*, system::SystemParam};
 use rand::{RngExt, SeedableRng, rngs::ChaCha20Rng};
 
 use super::{
-    Fault, RoomInfo, RoomRng, Settings, Stage, faults,
+    Fault, RoomInfo, Settings, Stage, faults,
     interest::{Delivery, Recorder},
     mail::{Clip, Outbox, Report},
     stage,
@@ -71,7 +71,11 @@ struct Ring {
 
 pub(super) fn plugin(app: &mut App) {
     if app.world().resource::<RoomInfo>().settings().replay {
-        let ids = ChaCha20Rng::from_rng(&mut **app.world_mut().resource_mut::<RoomRng>()).into();
+        let ids = ChaCha20Rng::from_seed(blake3::derive_key(
+            "heronry clip ids",
+            &app.world().resource::<RoomInfo>().key,
+        ))
+        .into();
         let (segments, recorder, bits, wanted, clips) = Default::default();
         app.insert_resource(Ring { segments, recorder, record: bits, wanted, clips, ids });
         stage::open_with(app, Stage::Replay, record);

@@ -15,16 +15,27 @@ use rand::{SeedableRng, rngs::ChaCha20Rng};
 
 use super::{
     Blueprint, Counters, RoomInfo, RoomRng, entities, faults, hooks, interest,
-    mail::{Inbound, Outbox, Report},
+    mail::{Ending, Inbound, Outbox},
     ownership,
     receive::{self, Inbox},
     replay,
+    save::{
+        self, Woke,
+        audit::Started,
+        characters, letters,
+        life::{Life, Saver},
+        load, restore,
+    },
     seats::Seats,
     stage,
     timings::{self, Laps},
     writes,
 };
-use crate::protocol::{Input, Pulse, Refusal, registry::DeclaredInput};
+use crate::protocol::{
+    Input, Pulse, Refusal, limits,
+    registry::DeclaredInput,
+    save::{Stored, read_head},
+};
 
 /// What one room is made from.
 pub(crate) struct RoomPlan {
@@ -34,14 +45,32 @@ pub(crate) struct RoomPlan {
     pub options: serde_json::Value,
     pub seed: [u8; 32],
     pub first_tick: u64,
+    pub epoch: u64,
+    /// If it has a history, that overrides the seed and the first tick.
+    pub stored: Stored,
+}
+
+impl RoomPlan {
+    pub fn new(blueprint: Arc<Blueprint>, name: String, options: serde_json::Value) -> Self {
+        Self {
+            blueprint,
+            name,
+            options,
+            seed: [0; 32],
+            first_tick: 1,
+            epoch: 1,
+            stored: Stored::default(),
+        }
+    }
 }
 
 /// Mistakes that the game's rules made while the room was built.
 #[derive(Resource, Default)]
 pub(super) struct Mistakes(pub Vec<String>);
 
-struct Running {
-    world: World,
+pub(super) struct Running {
+    pub world: World,
+    saver: Saver,
     schedule: Schedule,
     /// The first tick and its time, which an event-mode room counts its ticks from.
     first: (u64, Duration),
@@ -59,12 +88,14 @@ pub(crate) struct Room {
     clock: fn() -> Duration,
 
     pub laps: Laps,
+    /// How many of its outboxes the host holds. The host sets it.
+    pub backlog: usize,
 }
 
 impl Room {
     /// `clock` times the stages and affects nothing else.
     pub fn new(plan: RoomPlan, clock: fn() -> Duration) -> Self {
-        Self { state: State::Planned(plan.into()), clock, laps: Laps::default() }
+        Self { state: State::Planned(plan.into()), clock, laps: Laps::default(), backlog: 0 }
     }
 
     pub fn world_mut(&mut self) -> Option<&mut World> {
@@ -78,19 +109,19 @@ impl Room {
     pub fn tick(&mut self, now: Duration, inbox: &mut Vec<Inbound>) -> Outbox {
         let ticked = catch_unwind(AssertUnwindSafe(|| self.try_tick(now, inbox)));
         inbox.clear();
-        ticked.unwrap_or_else(|panic| Err(panic_text(&*panic))).unwrap_or_else(|cause| {
+        ticked.unwrap_or_else(|panic| Err(failed(panic_text(&*panic)))).unwrap_or_else(|ending| {
             faults::take_caught();
-            Outbox { reports: vec![Report::Ended(Refusal::RoomFailed(cause))], ..Outbox::default() }
+            Outbox::ended(ending)
         })
     }
 
-    fn try_tick(&mut self, now: Duration, inbox: &mut Vec<Inbound>) -> Result<Outbox, String> {
+    fn try_tick(&mut self, now: Duration, inbox: &mut Vec<Inbound>) -> Result<Outbox, Ending> {
         let mut running = match mem::replace(&mut self.state, State::Ended) {
-            State::Planned(plan) => build(*plan, now)?,
+            State::Planned(plan) => build(*plan, now)?.into(),
             State::Running(running) => running,
             State::Ended => return Ok(Outbox::default()),
         };
-        let Running { world, schedule, first } = &mut *running;
+        let Running { world, saver, schedule, first } = &mut *running;
         let mut info = world.resource_mut::<RoomInfo>();
         let (settings, last) = (info.settings(), info.tick);
         let is_event_mode = settings.is_event_mode();
@@ -99,6 +130,11 @@ impl Room {
             || first.0 + settings.ticks_in(now.saturating_sub(first.1) + Duration::from_micros(1));
         let tick = if is_event_mode { by_the_clock().max(last + 1) } else { last + 1 };
         let step = settings.step().saturating_mul((tick - last).try_into().unwrap_or(u32::MAX));
+        if self.backlog as u64 >= info.held.0
+            || tick > info.held.1 + 2 * settings.ticks_in(limits::COMMIT_LAG)
+        {
+            info.held = (self.backlog as u64, tick);
+        }
         (info.tick, info.now) = (tick, now);
 
         world.resource_mut::<Time>().advance_by(step);
@@ -111,29 +147,43 @@ impl Room {
         } else {
             inbound.append(inbox)
         }
-        self.laps = timings::time_stages(self.clock, || schedule.run(world));
+        let mut commit = Ok(None);
+        self.laps = timings::time_stages(self.clock, || {
+            schedule.run(world);
+            commit = saver.finish_tick(world);
+        });
+        let commit = commit.map_err(failed)?.map(Box::new);
         for fault in faults::take_caught() {
             faults::report(world, fault);
         }
 
         let counts = mem::take(&mut world.resource_mut::<Counters>().0);
-        let idle_until = is_event_mode.then(|| next_due(world));
-        let outbox =
-            Outbox { tick, counts, idle_until, ..mem::take(&mut *world.resource_mut::<Outbox>()) };
-        if !outbox.reports.iter().any(|report| matches!(report, Report::Ended(_))) {
+        let idle_until = is_event_mode.then(|| next_due(world, saver));
+        let outbox = Outbox {
+            tick,
+            commit,
+            counts,
+            idle_until,
+            ..mem::take(&mut *world.resource_mut::<Outbox>())
+        };
+        if !outbox.is_last() {
             self.state = State::Running(running);
         }
         Ok(outbox)
     }
 }
 
-fn next_due(world: &World) -> Duration {
+fn failed(cause: String) -> Ending {
+    Ending::Failed(Refusal::RoomFailed(cause))
+}
+
+fn next_due(world: &World, saver: &Saver) -> Duration {
     let (seats, info) = (world.resource::<Seats>(), world.resource::<RoomInfo>());
     let rounds = seats.taken().filter_map(|seat| seat.connection.as_ref()?.viewer.next_round());
     let round = rounds.chain(seats.with_post.first().map(|_| 0)).min();
     let round =
         round.map(|tick| info.now + info.settings().step() * tick.saturating_sub(info.tick) as u32);
-    [round, receive::next_due(world), ownership::next_due(world)]
+    [round, receive::next_due(world), ownership::next_due(world), saver.next_due(world)]
         .into_iter()
         .flatten()
         .min()
@@ -148,18 +198,35 @@ pub(crate) fn panic_text(panic: &(dyn Any + Send)) -> String {
     text.unwrap_or("a system panicked").into()
 }
 
-fn build(plan: RoomPlan, now: Duration) -> Result<Box<Running>, String> {
-    let RoomPlan { blueprint, name, options, seed, first_tick } = plan;
+pub(super) fn build(plan: RoomPlan, now: Duration) -> Result<Running, Ending> {
+    let RoomPlan { blueprint, name, options, seed, first_tick, epoch, stored } = plan;
+    let last = stored
+        .history
+        .last()
+        .map(|record| read_head(&mut &record[..]))
+        .transpose()
+        .map_err(Ending::Unloadable)?;
+    let (seed, first) =
+        last.as_ref().map_or((seed, (first_tick, now)), |head| (head.seed, (head.tick, head.now)));
+    let woke = last.as_ref().map(|head| Woke {
+        slept: now.saturating_sub(head.now),
+        after_crash: !head.is_final || head.epoch != stored.epoch,
+    });
     let mut app = App::empty();
     faults::catch_errors(app.world_mut());
     app.insert_resource(blueprint.reflection.clone())
         .insert_resource(RoomInfo {
             blueprint: blueprint.clone(),
             name,
-            tick: first_tick - 1,
+            tick: last.as_ref().map_or(first_tick - 1, |head| head.tick),
             now,
             round_start: 0,
-            key: blake3::derive_key("heronry room", &seed),
+            held: (0, 0),
+            epoch,
+            seed,
+            key: blake3::derive_key("heronry room", &[&seed[..], &epoch.to_le_bytes()].concat()),
+            is_new: woke.is_none(),
+            life: Life { woke, ..Life::default() },
         })
         .insert_resource(RoomRng(ChaCha20Rng::from_seed(seed).into()))
         .insert_resource(Time::<Fixed>::from_duration(blueprint.settings.step()))
@@ -170,6 +237,7 @@ fn build(plan: RoomPlan, now: Duration) -> Result<Box<Running>, String> {
         .init_resource::<MainScheduleOrder>()
         .init_resource::<FixedMainScheduleOrder>()
         .add_plugins((
+            save::plugin,
             entities::plugin,
             receive::plugin,
             ownership::plugin,
@@ -178,35 +246,50 @@ fn build(plan: RoomPlan, now: Duration) -> Result<Box<Running>, String> {
             replay::plugin,
             super::movement::plugin,
         ));
+    last.iter().for_each(|head| restore::counters(app.world_mut(), head));
     if let Some(rule) = &blueprint.options {
         (rule.insert)(app.world_mut(), &options);
     }
     (blueprint.rules)(&mut app);
     app.finish();
     app.cleanup();
+    let mut world = check_rules(app).map_err(failed)?;
+    characters::plugin(&mut world);
+    let image = letters::check(&world, &stored.mail)
+        .and_then(|()| load::image(&world, &stored.history))
+        .map_err(Ending::Unloadable)?;
+    let schedule = stage::assemble(&mut world)
+        .and_then(|schedule| check_systems(&world, &blueprint).map(|()| schedule))
+        .map_err(failed)?;
+    image
+        .map_or(Ok(()), |image| restore::restore(&mut world, image, &stored.characters))
+        .map_err(Ending::Unloadable)?;
+    let started = Started(world.increment_change_tick());
+    world.insert_resource(started);
+    world
+        .resource_mut::<Inbox>()
+        .inbound
+        .extend(stored.mail.into_iter().map(|letter| Inbound::Letter(letter.into())));
+    let saver = Saver::new(&mut world, stored.records).map_err(failed)?;
+    Ok(Running { world, saver, schedule, first })
+}
+
+fn check_rules(mut app: App) -> Result<World, String> {
     if app.is_plugin_added::<TimePlugin>() {
         return Err("a room moves `Time` by its fixed step; remove `TimePlugin`".into());
     }
-
-    let mut world = mem::take(app.world_mut());
-    if let Some(mistakes) = world.remove_resource::<Mistakes>() {
+    if let Some(mistakes) = app.world_mut().remove_resource::<Mistakes>() {
         return Err(mistakes.0.join("\n"));
     }
-    let schedule = stage::assemble(&mut world)?;
-    check_inputs(
-        &world,
-        &blueprint,
-        ("Input", type_name::<Input<()>>()),
-        blueprint.registry.input.as_ref(),
-    )?;
-    check_inputs(
-        &world,
-        &blueprint,
-        ("Pulse", type_name::<Pulse<()>>()),
-        blueprint.registry.pulse.as_ref(),
-    )?;
-    hooks::check(&world, &blueprint.registry)?;
-    Ok(Running { world, schedule, first: (first_tick, now) }.into())
+    save::table::finish(&mut app)?;
+    Ok(mem::take(app.world_mut()))
+}
+
+fn check_systems(world: &World, blueprint: &Blueprint) -> Result<(), String> {
+    let registry = &blueprint.registry;
+    check_inputs(world, blueprint, ("Input", type_name::<Input<()>>()), registry.input.as_ref())?;
+    check_inputs(world, blueprint, ("Pulse", type_name::<Pulse<()>>()), registry.pulse.as_ref())?;
+    hooks::check(world, registry)
 }
 
 /// A query for an input that was never declared would match nothing, silently.

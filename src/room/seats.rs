@@ -3,20 +3,23 @@
 use std::{ops::Range, time::Duration};
 
 use bevy_ecs::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::{
-    Replicated, RoomInfo,
+    Replicated, RoomInfo, Settings,
     entities::{self, attach_input},
     inputs::Inputs,
     interest::{Delivery, Viewer},
-    mail::{Arrival, Outbox, Report},
+    mail::{Arrival, Ending, Outbox, Report, Sitting},
     ownership,
     post::{self, Postbox},
+    save::characters::Character,
 };
 use crate::protocol::{
     LinkId, NetId, Offer, Player, Refusal, SeatId,
     bucket::Bucket,
     message::{Item, ToClient, Welcome},
+    stored::Saved,
 };
 
 /// A player has taken a seat. Observe it to give them a body.
@@ -68,9 +71,28 @@ pub struct Watching {
 #[non_exhaustive]
 pub struct Watcher;
 
-/// On a player or a watcher. Watchers are numbered after the last seat, and NPCs after them.
+/// On a player or a watcher.
 #[derive(Component, Clone, Copy)]
+#[require(Saved)]
 pub(super) struct Seated(pub SeatId);
+
+/// In the order of their seats' numbers.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Class {
+    Person,
+    Watcher,
+    Npc,
+}
+
+impl Class {
+    pub fn of(seat: SeatId, settings: &Settings) -> Self {
+        match u32::from(seat.0) {
+            number if number < settings.seats => Self::Person,
+            number if number < settings.first_npc_seat() => Self::Watcher,
+            _ => Self::Npc,
+        }
+    }
+}
 
 /// Why a player left.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -84,6 +106,8 @@ pub enum LeaveReason {
     Kicked(String),
     /// The room is ending.
     RoomClosed,
+    /// The player has taken their character to another room.
+    Moved,
 }
 
 /// What lasts only as long as one link.
@@ -101,7 +125,10 @@ pub(super) struct Connection {
 pub(super) struct Seat {
     pub id: SeatId,
     pub player: Entity,
-    pub is_watcher: bool,
+    pub class: Class,
+    pub name: String,
+    /// What the resume token must say.
+    pub stay: u64,
     pub connection: Option<Connection>,
     /// Set while there is no connection.
     pub kept_until: Option<Duration>,
@@ -115,7 +142,11 @@ pub(super) struct Seat {
 
 impl Seat {
     pub fn is_playing(&self) -> bool {
-        self.connection.is_some() && !self.is_watcher
+        self.connection.is_some() && !self.is_watcher()
+    }
+
+    pub fn is_watcher(&self) -> bool {
+        self.class == Class::Watcher
     }
 
     fn is_on(&self, link: LinkId) -> bool {
@@ -130,7 +161,6 @@ pub(super) struct Seats {
     pub with_post: Vec<SeatId>,
     /// Why the game wants the room closed.
     pub closing: Option<Refusal>,
-    pub closed: bool,
 }
 
 /// A client that asked for something. It may be gone by the time it is answered.
@@ -179,45 +209,62 @@ fn set_connected(world: &mut World, player: Entity, connected: bool) {
     }
 }
 
-fn take_seat(world: &mut World, arrival: &Arrival) {
-    let id = arrival.seat;
-    let settings = world.resource::<RoomInfo>().settings();
-    let is_ai = u32::from(id.0) >= settings.first_npc_seat();
-    let is_watcher = u32::from(id.0) >= settings.seats && !is_ai;
-    let known = (Seated(id), arrival.player.clone());
-    let player = match is_watcher {
-        true => world.spawn((known, Watcher)).id(),
-        false => world
+fn take_seat(world: &mut World, arrival: &Arrival, character: Option<Character>) {
+    let Arrival { seat, player, name, stay, .. } = arrival.clone();
+    let class = Class::of(seat, world.resource::<RoomInfo>().settings());
+    let sitter = match class {
+        Class::Watcher => world.spawn((Seated(seat), player.clone())).id(),
+        _ => world
             .spawn((
-                known,
-                Player { seat: id, name: arrival.name.clone(), connected: true, is_ai },
+                Seated(seat),
+                player.clone(),
+                Player { seat, name: name.clone(), connected: true, is_ai: class == Class::Npc },
                 Replicated,
             ))
             .id(),
     };
-    if !is_watcher {
+    install(world, sitter, class, Sitting { seat, player, name, stay }, Postbox::default());
+    if let Some(Err(cause)) = character.map(|character| character.put_on(world, sitter)) {
+        panic!("the character of {} cannot be put on its player: {cause}", arrival.player);
+    }
+}
+
+/// Gives a new or a restored player their seat, with no link yet.
+pub(super) fn install(
+    world: &mut World,
+    player: Entity,
+    class: Class,
+    sitting: Sitting,
+    post: Postbox,
+) {
+    let Sitting { seat: id, player: identity, name, stay } = sitting;
+    world.entity_mut(player).insert_if_new((Seated(id), identity));
+    if class == Class::Watcher {
+        world.entity_mut(player).insert(Watcher);
+    } else {
         attach_input(world, player);
     }
     let ids = entities::take_block(world);
     let all = &mut world.resource_mut::<Seats>().into_inner().all;
     all.resize_with(all.len().max(id.index() + 1), || None);
-    let (connection, kept_until, inputs, writes, post) = Default::default();
+    let (connection, kept_until, inputs, writes) = Default::default();
     all[id.index()] = Some(
-        Seat { id, player, is_watcher, connection, kept_until, inputs, writes, ids, post }.into(),
+        Seat { id, player, class, name, stay, connection, kept_until, inputs, writes, ids, post }
+            .into(),
     );
 }
 
-pub(super) fn arrive(world: &mut World, arrival: Arrival) {
+pub(super) fn arrive(world: &mut World, arrival: Arrival, character: Option<Character>) {
     let Arrival { seat: id, link, returning, .. } = arrival;
     if returning {
         // The client gave up on its old link before the server noticed.
         drop_link(world, id, Refusal::Replaced);
-    } else if !world.resource::<Seats>().closed {
-        take_seat(world, &arrival);
+    } else if world.resource::<RoomInfo>().life.ending.is_none() {
+        take_seat(world, &arrival, character);
     }
 
     let info = world.resource::<RoomInfo>();
-    let (tick, heard, blueprint) = (info.tick, info.now, info.blueprint.clone());
+    let (tick, epoch, heard, blueprint) = (info.tick, info.epoch, info.now, info.blueprint.clone());
     let settings = &blueprint.settings;
     let Some(seat) = world.resource_mut::<Seats>().into_inner().get_mut(id) else {
         return world.resource_mut::<Outbox>().items.push((link, Item::Close(Refusal::SeatGone)));
@@ -233,9 +280,10 @@ pub(super) fn arrive(world: &mut World, arrival: Arrival) {
     });
     seat.kept_until = None;
     seat.inputs.forget_link();
-    let (player, is_watcher) = (seat.player, seat.is_watcher);
+    let (player, is_watcher) = (seat.player, seat.is_watcher());
     let welcome = Welcome {
         tick,
+        epoch,
         seat: id,
         motion: settings.motion_format(),
         send_rate: settings.sends_per_second(),
@@ -278,7 +326,7 @@ pub(super) fn drop_link(world: &mut World, seat: SeatId, why: Refusal) {
     let Some(seat) = world.resource_mut::<Seats>().into_inner().get_mut(seat) else { return };
     let Some(connection) = seat.connection.take() else { return };
     seat.kept_until = Some(until);
-    let (player, is_watcher) = (seat.player, seat.is_watcher);
+    let (player, is_watcher) = (seat.player, seat.is_watcher());
     world.resource_mut::<Outbox>().items.push((connection.link, Item::Close(why)));
     if !is_watcher {
         set_connected(world, player, false);
@@ -311,15 +359,21 @@ pub(super) fn kick(world: &mut World, seat: SeatId, reason: String) {
     leave(world, seat, LeaveReason::Kicked(reason.clone()), Refusal::Kicked(reason));
 }
 
-pub(super) fn close(world: &mut World, why: Refusal) {
-    let mut seats = world.resource_mut::<Seats>();
-    if std::mem::replace(&mut seats.closed, true) {
-        return;
-    }
-    for seat in seats.taken().map(|seat| seat.id).collect::<Vec<_>>() {
+/// Makes this tick the room's last. NPCs stay in a room that will wake again.
+pub(super) fn close(world: &mut World, ending: Ending) {
+    let info = world.resource_mut::<RoomInfo>().into_inner();
+    let ending = match ending {
+        _ if info.life.ending.is_some() => return,
+        Ending::Finished(why) if info.settings().persistent => Ending::Asleep(why),
+        ending => ending,
+    };
+    let (why, is_for_good) = (ending.refusal(), matches!(ending, Ending::Finished(_)));
+    info.life.ending = Some(ending);
+    let leavers =
+        world.resource::<Seats>().taken().filter(|seat| is_for_good || seat.class != Class::Npc);
+    for seat in leavers.map(|seat| seat.id).collect::<Vec<_>>() {
         leave(world, seat, LeaveReason::RoomClosed, why.clone());
     }
-    world.resource_mut::<Outbox>().reports.push(Report::Ended(why));
 }
 
 /// Despawning a player's entity is a kick: no seat is left without one.

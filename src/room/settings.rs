@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use humantime_serde::re::humantime;
 use serde::{Deserialize, Serialize};
 
 use super::Quota;
@@ -29,6 +30,38 @@ pub enum Mode {
     Event,
 }
 
+/// How long a sleeping room's saves and alarms are kept. A file says `"10m"`, `"30d"` or `"forever"`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum Retention {
+    /// From when it last fell asleep.
+    For(Duration),
+    /// Until an operator resets it.
+    Forever,
+}
+
+impl TryFrom<String> for Retention {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match &*text {
+            "forever" => Ok(Self::Forever),
+            time => humantime::parse_duration(time).map(Self::For).map_err(|error| {
+                format!("{error}; write a time such as \"6h\" or \"30d\", or \"forever\"")
+            }),
+        }
+    }
+}
+
+impl From<Retention> for String {
+    fn from(retention: Retention) -> Self {
+        match retention {
+            Retention::For(time) => humantime::format_duration(time).to_string(),
+            Retention::Forever => "forever".into(),
+        }
+    }
+}
+
 /// How a game's rooms run. `[games.NAME]` in the config file overrides any field by its name.
 /// Systems read it through [`RoomInfo::settings`](super::RoomInfo::settings).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,6 +69,23 @@ pub enum Mode {
 pub struct Settings {
     /// When rooms tick.
     pub mode: Mode,
+    /// Whether rooms are lasting worlds, in which each change is on the disk before anyone hears of it.
+    pub persistent: bool,
+    /// The time between saves of a room that has changed: by default 5 s, or 30 s if it is persistent.
+    #[serde(with = "humantime_serde")]
+    pub save_every: Option<Duration>,
+    /// How many saves that the game asked for are kept for each room.
+    pub kept_saves: u32,
+    /// How long a sleeping room is kept: by default 7 days, or for ever if it is persistent.
+    pub retention: Option<Retention>,
+    /// Players who may wait in line for one full persistent room.
+    pub line: u32,
+    /// How many of the game's rooms may be awake.
+    pub awake_rooms: Option<u32>,
+    /// Entities in one room. See [`Capacity`](super::Capacity).
+    pub max_entities: Option<u32>,
+    /// The size of one room's state. See [`Capacity`](super::Capacity).
+    pub max_state_bytes: Option<usize>,
     /// Whether an elected client writes what the server owns, and gets the others' inputs.
     pub player_host: bool,
     /// Ticks a second, 1 to 240.
@@ -51,12 +101,13 @@ pub struct Settings {
     /// How long a dropped player keeps the seat: by default 30 s, or 10 minutes in event mode.
     #[serde(with = "humantime_serde")]
     pub seat_hold: Option<Duration>,
-    /// How long a room with no players lasts.
+    /// How long a room with no players stays awake.
     #[serde(with = "humantime_serde")]
     pub empty_timeout: Duration,
     /// Whether a client's join may make a room.
     pub client_rooms: bool,
-    /// Rooms that open on the first join, with default options, even when `client_rooms` is off.
+    /// Rooms that open on the first join, with default options, even when `client_rooms` is off. A
+    /// persistent game that names none has `world`.
     pub rooms: Vec<String>,
     /// Whether poses are sent in 2D or 3D.
     pub space: Space,
@@ -115,6 +166,14 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             mode: Mode::Fixed,
+            persistent: false,
+            save_every: None,
+            kept_saves: 5,
+            retention: None,
+            line: 1_000,
+            awake_rooms: None,
+            max_entities: None,
+            max_state_bytes: None,
             player_host: false,
             tick_rate: 20,
             send_rate: None,
@@ -192,12 +251,23 @@ impl Settings {
         in_range("history_ticks", self.history_len(), 1..=240)?;
         in_range("replay_length", self.replay_length, seconds(2)..=seconds(300))?;
         in_range("replay_bytes", self.replay_bytes, 1 << 10..=limits::REPLAY_CHUNK_BYTES)?;
+        in_range("save_every", self.time_between_saves(), seconds(1)..=seconds(60))?;
+        in_range("kept_saves", self.kept_saves, 1..=100)?;
+        in_range("line", self.line, 0..=10_000)?;
+        in_range("awake_rooms", self.awake_rooms.unwrap_or(1), 1..=1_000_000)?;
+        in_range("max_entities", self.max_entities.unwrap_or(1), 1..=100_000_000)?;
+        in_range("max_state_bytes", self.max_state_bytes.unwrap_or(1 << 10), 1 << 10..=512 << 20)?;
         self.check_modes()
     }
 
     fn check_modes(&self) -> Result<(), KeyFault> {
         let (is_event, is_hosted) = (self.is_event_mode(), self.player_host);
         let clashes = [
+            (
+                is_hosted && self.persistent,
+                "player_host",
+                "`persistent`, since a player would write what lasts",
+            ),
             (
                 is_event && is_hosted,
                 "player_host",
@@ -222,6 +292,31 @@ impl Settings {
         clashes.into_iter().find(|(clashes, ..)| *clashes).map_or(Ok(()), |(_, key, other)| {
             Err(KeyFault::new(key, format!("cannot go with {other}")))
         })
+    }
+
+    pub(crate) fn time_between_saves(&self) -> Duration {
+        self.save_every.unwrap_or(Duration::from_secs(if self.persistent { 30 } else { 5 }))
+    }
+
+    /// How many ticks may wait for a commit before the room pauses.
+    pub(crate) fn most_backlog(&self) -> usize {
+        if self.persistent { self.ticks_in(limits::COMMIT_LAG) as usize } else { usize::MAX }
+    }
+
+    /// None is for ever.
+    pub(crate) fn kept_for(&self) -> Option<Duration> {
+        match self.retention {
+            Some(Retention::For(time)) => Some(time),
+            None if !self.persistent => Some(Duration::from_secs(7 * 86_400)),
+            Some(Retention::Forever) | None => None,
+        }
+    }
+
+    pub(crate) fn standing_rooms(&self) -> impl Iterator<Item = &str> {
+        self.rooms
+            .iter()
+            .map(String::as_str)
+            .chain((self.persistent && self.rooms.is_empty()).then_some("world"))
     }
 
     pub(crate) fn is_event_mode(&self) -> bool {

@@ -11,7 +11,7 @@ pub(crate) use engine::raw;
 
 use crate::protocol::{Form, Pose};
 
-fn project(vector: Vec3) -> Vec2 {
+pub(crate) fn project(vector: Vec3) -> Vec2 {
     vector.truncate()
 }
 

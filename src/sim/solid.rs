@@ -14,7 +14,7 @@ pub(crate) use engine::raw;
 
 use crate::protocol::{Form, Pose};
 
-fn project(vector: Vec3) -> Vec3 {
+pub(crate) fn project(vector: Vec3) -> Vec3 {
     vector
 }
 

@@ -76,7 +76,7 @@ impl ClipWriter {
         let mut shelf =
             Shelf { folder, quota_bytes, used_bytes: 0, swept: None, is_failing: false };
         let thread = thread::Builder::new()
-            .name("heronry-store".into())
+            .name("heronry-clips".into())
             .spawn(move || taken.into_iter().for_each(|order| shelf.fill(order)))?;
         Ok(Self(Mutex::new(Some((orders, thread)))))
     }

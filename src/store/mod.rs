@@ -1,12 +1,29 @@
-//! The data folder: the server's secrets and its clips. No tick waits for anything here.
+//! The data folder: the database of rooms and characters, the admin token and the clips. No tick waits
+//! for anything here.
+//!
+//! The host gives [`Order`]s and gets an [`Outcome`] for each, in the same order. Each query is written
+//! once, in the SQL that SQLite and PostgreSQL share.
 
+pub(crate) mod backup;
+mod characters;
 mod clips;
+mod database;
+mod letters;
+mod orders;
+mod rooms;
+mod saves;
+mod seal;
 mod secrets;
-
-pub(crate) use clips::{ClipFolder, ClipWriter};
-pub(crate) use secrets::{admin_token_path, secret};
+mod thread;
 
 use std::{fs::File, io, path::Path};
+
+pub(crate) use clips::{ClipFolder, ClipWriter};
+pub(crate) use database::{Database, Lock, Sabotage, StoreError, database_path};
+pub use orders::SaveInfo;
+pub(crate) use orders::{Done, Keep, Making, Opened, Order, Outcome, RoomKey};
+pub(crate) use secrets::{admin_token_path, secret};
+pub(crate) use thread::StoreThread;
 
 /// Puts a file in place whole and on the disk, or not at all. Only its owner can read it.
 fn write_new(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
@@ -15,8 +32,12 @@ fn write_new(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> io
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     write(file.as_file_mut())?;
     file.as_file().sync_all()?;
+    put_in_place(file.into_temp_path(), path)
+}
+
+fn put_in_place(file: tempfile::TempPath, path: &Path) -> io::Result<()> {
     file.persist_noclobber(path)?;
     #[cfg(unix)]
-    File::open(folder)?.sync_all()?;
+    File::open(std::path::absolute(path)?.parent().unwrap_or(path))?.sync_all()?;
     Ok(())
 }

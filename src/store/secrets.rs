@@ -14,11 +14,13 @@ pub(crate) fn admin_token_path(data: &Path) -> PathBuf {
     data.join("admin-token")
 }
 
+pub(super) fn fresh() -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>())
+}
+
 /// The secret in that file, which is made if it is not there.
 pub(crate) fn secret(path: &Path) -> io::Result<String> {
-    let make = |file: &mut fs::File| {
-        writeln!(file, "{}", BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>()))
-    };
+    let make = |file: &mut fs::File| writeln!(file, "{}", fresh());
     if !path.exists() {
         // Another process may have made it in the meantime, and then that one counts.
         super::write_new(path, make)

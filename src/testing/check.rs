@@ -31,7 +31,7 @@ const LOSSY: LinkConditions = LinkConditions {
 /// A fault that [`check`] found.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Finding {
-    /// `panic`, `non_finite`, `slow_ticks`, `view`, `prediction`, `disconnect`, or the room's counter for it.
+    /// `panic`, `non_finite`, `slow_ticks`, `view`, `prediction`, `disconnect`, `restore`, or the room's counter for it.
     pub kind: &'static str,
     /// What happened.
     pub detail: String,
@@ -121,6 +121,11 @@ impl Run {
             } else if count > 2 && tick == ticks / 2 + 6 * rate {
                 self.clients[last] = join(&mut self.harness, last);
             }
+            if tick == ticks * 4 / 5 {
+                // The first tick after it builds a world, as the very first does.
+                self.harness.restart();
+                self.harness.tick();
+            }
             self.harness.tick();
             slow.extend(
                 Some(self.harness.tick_time())
@@ -128,6 +133,12 @@ impl Run {
             );
             if tick % rate == 0 {
                 self.compare_views();
+            }
+            if tick % (ticks / 8).max(1) == 0 {
+                self.harness
+                    .unrestorable("check")
+                    .into_iter()
+                    .for_each(|detail| self.find("restore", detail));
             }
         }
         if let Some(longest) =

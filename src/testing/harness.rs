@@ -1,30 +1,29 @@
 //! The harness itself: the host's directory and rooms, stepped by hand.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    time::{Duration, Instant},
-};
+mod storage;
+
+use std::{collections::HashMap, time::Duration};
 
 use bevy_ecs::prelude::*;
 use rand::{RngExt, SeedableRng, rngs::ChaCha20Rng};
 
-use super::peer::{Peer, Wire};
+use super::{
+    peer::{Peer, Wire},
+    process::{Disk, Hosted, Process, Records},
+};
 use crate::{
     Game,
     bots::{Mind, Tally},
     client::{Client, Join, Status},
     host::{
-        Limits, clock,
-        directory::{Directory, RoomId},
-        quotas::{Origin, Quotas},
-        tokens::Signer,
+        Limits,
+        directory::{Action, Caller},
+        quotas::Origin,
     },
     net::LinkConditions,
-    protocol::{ClipId, LinkId, Player, Refusal, WiringError, message::Item, replay},
-    room::{
-        Fault, Room, RoomPlan, Timings,
-        mail::{Inbound, Outbox, Report},
-    },
+    protocol::{ClipId, LinkId, Player, Refusal, WiringError, message::Item},
+    room::{Fault, Timings, mail::Inbound},
+    store::{Outcome, RoomKey},
 };
 
 /// Clients and links move this many times in a tick.
@@ -36,25 +35,6 @@ const LONGEST_WAIT: Duration = Duration::from_secs(120);
 /// Names one of a harness's clients.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ClientId(usize);
-
-struct Hosted {
-    room: Room,
-    inbox: Vec<Inbound>,
-    timings: Timings,
-    /// In event mode, it does not tick before this unless something arrives.
-    idle_until: Duration,
-}
-
-impl Hosted {
-    fn tick_if_due(&mut self, now: Duration) -> Option<Outbox> {
-        if self.inbox.is_empty() && now < self.idle_until {
-            return None;
-        }
-        let outbox = self.room.tick(now, &mut self.inbox);
-        self.idle_until = outbox.idle_until.unwrap_or_default();
-        Some(outbox)
-    }
-}
 
 /// One game's rooms and clients in memory. Its methods panic on misuse, as a test would want.
 ///
@@ -74,57 +54,56 @@ impl Hosted {
 pub struct Harness {
     game: Game,
     join: Join,
-    directory: Directory<RoomId>,
-    rooms: BTreeMap<RoomId, Hosted>,
+    limits: Limits,
+    process: Process,
+    disk: Disk,
+    records: Records,
     peers: Vec<Peer>,
     by_link: HashMap<LinkId, usize>,
     rng: ChaCha20Rng,
+    /// The time of tick zero.
+    start: Duration,
     ticks: u32,
-    first_tick: u64,
     origin: Origin,
-    faults: Vec<Fault>,
-    counts: Tally,
     script_counts: Tally,
-    clips: HashMap<ClipId, Vec<u8>>,
-    tick_time: Duration,
+    /// The answer to the operator's last order.
+    reply: Option<Outcome>,
 }
 
 impl Harness {
     /// Checks the game's wiring as a server would at start.
     pub fn new(game: &Game, seed: u64) -> Result<Self, WiringError> {
-        let blueprint = game.blueprint()?;
-        let mut rng = ChaCha20Rng::seed_from_u64(seed);
+        Self::with_limits(game, seed, Limits::default())
+    }
+
+    /// The same, with an operator's limits.
+    pub fn with_limits(game: &Game, seed: u64, limits: Limits) -> Result<Self, WiringError> {
+        let (blueprint, mut rng) = (game.blueprint()?, ChaCha20Rng::seed_from_u64(seed));
         let join = Join::with_registry(game.name.clone(), blueprint.registry.clone());
-        let signer = Signer::new(&rng.random::<[u8; 32]>());
-        let directory = Directory::new(
-            [blueprint],
-            Quotas::new(Limits::default()),
-            signer,
-            ChaCha20Rng::from_rng(&mut rng),
-        );
-        let (rooms, peers, by_link, faults, counts, script_counts, clips) = Default::default();
+        let disk = Disk::new(rng.random());
+        let process = Process::new(blueprint, limits.clone(), &disk, &mut rng);
+        let (records, peers, by_link, script_counts) = Default::default();
         Ok(Self {
             game: game.clone(),
             join,
-            directory,
-            rooms,
+            limits,
+            process,
+            disk,
+            records,
             peers,
             by_link,
             rng,
+            start: START,
             ticks: 0,
-            first_tick: 1,
             origin: Origin::Local,
-            faults,
-            counts,
             script_counts,
-            clips,
-            tick_time: Duration::ZERO,
+            reply: None,
         })
     }
 
     /// New rooms start at this tick, as if they had run for a long time.
     pub fn start_rooms_at(&mut self, tick: u64) {
-        self.first_tick = tick.max(1);
+        self.process.first_tick = tick.max(1);
     }
 
     /// Clients join as if they had the admin token, so they may always make a room.
@@ -135,8 +114,12 @@ impl Harness {
     /// None unless the client's room is running.
     pub(super) fn world_and_client(&mut self, id: ClientId) -> Option<(&mut World, &Client)> {
         let client = &self.peers[id.0].client;
-        let (room, _) = self.directory.find(&self.game.name, client.room()?)?;
-        Some((self.rooms.get_mut(&room)?.room.world_mut()?, client))
+        let key = self.key(client.room()?);
+        Some((self.process.hosted(&key)?.room.world_mut()?, client))
+    }
+
+    fn key(&self, room: &str) -> RoomKey {
+        RoomKey { game: self.game.name.clone(), name: room.into() }
     }
 
     /// A request for any room of the game, to adjust and give to [`add`](Self::add).
@@ -242,20 +225,18 @@ impl Harness {
 
     #[track_caller]
     fn hosted(&mut self, id: ClientId) -> &mut Hosted {
-        let room =
-            self.client(id).room().and_then(|name| self.directory.find(&self.game.name, name));
-        room.and_then(|(room, _)| self.rooms.get_mut(&room))
-            .expect("the client's room should be open")
+        let key = self.client(id).room().map(|name| self.key(name));
+        key.and_then(|key| self.process.hosted(&key)).expect("the client's room should be awake")
     }
 
-    /// The names of the open rooms, oldest first.
+    /// The names of the rooms that are awake, oldest first.
     pub fn rooms(&self) -> Vec<&str> {
-        self.directory.rooms().map(|(_, entry)| &*entry.name).collect()
+        self.process.directory.rooms().map(|(_, entry)| &*entry.key.name).collect()
     }
 
     /// What a server would have logged as errors.
     pub fn faults(&self) -> &[Fault] {
-        &self.faults
+        &self.records.faults
     }
 
     /// The total of a counter of the scripts that clients [`play`](Self::play).
@@ -265,17 +246,17 @@ impl Harness {
 
     /// The total of a counter of the rooms.
     pub fn count(&self, name: &str) -> u64 {
-        self.counts.get(name).copied().unwrap_or(0)
+        self.records.counts.get(name).copied().unwrap_or(0)
     }
 
     /// A saved clip, as the bytes of its file.
     pub fn clip(&self, id: ClipId) -> Option<&[u8]> {
-        self.clips.get(&id).map(Vec::as_slice)
+        self.records.clips.get(&id).map(Vec::as_slice)
     }
 
     /// The real time that the rooms took in the last tick, without links or clients.
     pub fn tick_time(&self) -> Duration {
-        self.tick_time
+        self.records.tick_time
     }
 
     /// Runs the whole ticks in `time`.
@@ -292,164 +273,118 @@ impl Harness {
             }
             self.tick();
         }
-        panic!("still not done after {LONGEST_WAIT:?}; faults: {:?}", self.faults);
+        panic!("still not done after {LONGEST_WAIT:?}; faults: {:?}", self.faults());
     }
 
     /// Lets one tick's time pass, then ticks every room that is due. A client on a perfect link holds that
     /// tick's frame when this returns.
     pub fn tick(&mut self) {
-        let (first, rate) = (u64::from(self.ticks * STEPS_A_TICK), self.game.settings.tick_rate);
-        let at = |step: u32| {
-            START + Duration::from_secs(first + u64::from(step)) / (rate * STEPS_A_TICK)
-        };
+        let times: [_; STEPS_A_TICK as usize] =
+            std::array::from_fn(|step| self.time_at(step as u32 + 1));
         self.ticks += 1;
         for index in 0..self.peers.len() {
-            (1..=STEPS_A_TICK)
-                .for_each(|step| self.step_peer(index, at(step), step < STEPS_A_TICK));
+            (1..)
+                .zip(times)
+                .for_each(|(step, time)| self.step_peer(index, time, step < STEPS_A_TICK));
         }
-
-        let now = at(STEPS_A_TICK);
-        for empty in self.directory.expire(now) {
-            self.post(empty.handle, Inbound::Close(Refusal::RoomClosed("it stood empty".into())));
-        }
-        let started = Instant::now();
-        let outboxes: Vec<_> = self
-            .rooms
-            .iter_mut()
-            .filter_map(|(id, hosted)| Some((*id, hosted.tick_if_due(now)?)))
-            .collect();
-        self.tick_time = started.elapsed();
-
-        outboxes.into_iter().for_each(|(room, outbox)| self.release(room, outbox, now));
+        let now = self.now();
+        self.process.directory.keep_house(now);
+        self.act(now);
+        self.process.tick(now, &mut self.records);
+        self.act(now);
         for peer in &mut self.peers {
             peer.wires.iter_mut().for_each(|wire| wire.flush(now));
             peer.receive(now);
         }
     }
 
+    /// The virtual wall time, since 1970.
+    pub fn now(&self) -> Duration {
+        self.time_at(0)
+    }
+
+    fn time_at(&self, step: u32) -> Duration {
+        self.start
+            + Duration::from_secs((self.ticks * STEPS_A_TICK + step).into())
+                / (self.game.settings.tick_rate * STEPS_A_TICK)
+    }
+
     fn step_peer(&mut self, index: usize, now: Duration, may_flush: bool) {
         let peer = &mut self.peers[index];
         if let Some(request) = peer.client.poll_join(now) {
             peer.abandon_link();
-            let open = |id, plan| {
-                let room = Room::new(RoomPlan { first_tick: self.first_tick, ..plan }, clock);
-                self.rooms.insert(
-                    id,
-                    Hosted {
-                        room,
-                        inbox: Vec::new(),
-                        timings: Timings::default(),
-                        idle_until: Duration::ZERO,
-                    },
-                );
-                id
-            };
-            let admitted = match peer.conditions.loss {
-                1.0.. => Err(Refusal::Unreachable("the harness: the link is cut".into())),
-                _ => self.directory.admit(&request, self.origin, now, open),
-            };
-            if let Ok((_, link)) = admitted {
-                peer.wires.push(Wire::new(link, peer.conditions, self.rng.random(), now));
-                self.by_link.insert(link, index);
+            match peer.conditions.loss {
+                1.0.. => peer.client.handle_admission(
+                    now,
+                    Err(Refusal::Unreachable("the harness: the link is cut".into())),
+                ),
+                _ => self.process.directory.join(Caller(index as u64), request, self.origin, now),
             }
-            peer.client.handle_admission(now, admitted.map(|(admission, _)| admission));
+            self.act(now);
         }
+        let peer = &mut self.peers[index];
         peer.receive(now);
         peer.send(now, &mut self.script_counts);
-
-        let mut wires = std::mem::take(&mut peer.wires);
-        for wire in &mut wires {
+        for wire in &mut peer.wires {
             if let Some(items) = wire.arrivals(now) {
-                self.deliver(wire, items);
+                deliver(&mut self.process, wire, items);
             }
             if may_flush {
                 wire.flush(now);
             }
         }
-        wires.retain(|wire| !wire.is_forgotten(now));
-        self.peers[index].wires = wires;
+        peer.wires.retain(|wire| !wire.is_forgotten(now));
     }
 
-    fn deliver(&mut self, wire: &mut Wire, items: Vec<Item>) {
-        if wire.seat.is_none() {
-            match self.directory.redeem(wire.id) {
-                Ok((&room, arrival)) => {
-                    wire.seat = Some((room, arrival.seat));
-                    self.post(room, Inbound::Arrive(arrival.into()));
+    /// Does what the directory has asked for, up to this time.
+    fn act(&mut self, now: Duration) {
+        while let Some(action) = self.process.next_action(now, &mut self.disk, &mut self.records) {
+            match action {
+                Action::Send(items) => {
+                    items.into_iter().for_each(|(link, item)| self.send(link, item))
                 }
-                Err(refusal) => drop(wire.send(Item::Close(refusal))),
-            }
-        }
-        let Some((room, seat)) = wire.seat else { return };
-        for item in items {
-            if matches!(item, Item::Close(_)) {
-                wire.send(item.clone()).ok();
-            }
-            self.post(room, Inbound::Link(seat, wire.id, item));
-        }
-    }
-
-    fn post(&mut self, room: RoomId, inbound: Inbound) {
-        self.rooms
-            .get_mut(&room)
-            .into_iter()
-            .zip([inbound])
-            .for_each(|(hosted, inbound)| hosted.inbox.push(inbound));
-    }
-
-    fn release(&mut self, room: RoomId, mut outbox: Outbox, now: Duration) {
-        self.rooms.entry(room).and_modify(|hosted| hosted.timings.record(hosted.room.laps));
-        outbox
-            .counts
-            .into_iter()
-            .chain([("ticks", 1)])
-            .for_each(|(name, count)| *self.counts.entry(name).or_default() += count);
-        for report in outbox.reports {
-            match report {
-                Report::SeatFreed(seat) => self.directory.free_seat(room, seat, now),
-                Report::Reserved(seats) => self.directory.reserve(room, seats),
-                Report::Fault(fault) => self.faults.push(fault),
-                Report::SaveClip(clip) => {
-                    let file = self.clips.entry(clip.header.id).or_default();
-                    let written =
-                        replay::write(file, &clip.header, clip.segments.iter().map(AsRef::as_ref));
-                    self.post(
-                        room,
-                        Inbound::ClipSaved(
-                            clip.header.id,
-                            written.map_err(|error| Refusal::StoreFailed(error.to_string())),
-                        ),
-                    );
-                }
-                Report::Ended(why) => {
-                    if let Refusal::RoomFailed(cause) = &why {
-                        self.faults.push(Fault {
-                            kind: "failed_rooms",
-                            source: self.game.name.clone(),
-                            message: cause.clone(),
-                        });
+                Action::Reply(_, outcome) => self.reply = Some(outcome),
+                Action::Admit(Caller(index), admitted) => {
+                    let peer = &mut self.peers[index as usize];
+                    if let Ok((_, Some(link))) = admitted {
+                        peer.wires.push(Wire::new(link, peer.conditions, self.rng.random(), now));
+                        self.by_link.insert(link, index as usize);
                     }
-                    self.rooms.remove(&room);
-                    let entry = self.directory.remove(room);
-                    outbox.items.extend(
-                        entry
-                            .iter()
-                            .flat_map(|entry| entry.links())
-                            .map(|link| (link, Item::Close(why.for_players()))),
-                    );
+                    peer.client.handle_admission(now, admitted.map(|(admission, _)| admission));
                 }
+                _ => unreachable!("the process does the rest itself"),
             }
         }
-        for (link, item) in outbox.items {
-            let Some(&index) = self.by_link.get(&link) else { continue };
-            let mut wires = std::mem::take(&mut self.peers[index].wires);
-            if let Some(wire) = wires.iter_mut().find(|wire| wire.id == link)
-                && let Err(why) = wire.send(item)
-            {
-                self.deliver(wire, vec![Item::Close(why)]);
-            }
-            self.peers[index].wires = wires;
+    }
+
+    fn send(&mut self, link: LinkId, item: Item) {
+        let mut wires = self
+            .by_link
+            .get(&link)
+            .map_or(&mut [][..], |index| &mut self.peers[*index].wires)
+            .iter_mut();
+        if let Some(wire) = wires.find(|wire| wire.id == link && !wire.is_closed)
+            && let Err(why) = wire.send(item)
+        {
+            deliver(&mut self.process, wire, vec![Item::Close(why)]);
         }
+    }
+}
+
+fn deliver(process: &mut Process, wire: &mut Wire, items: Vec<Item>) {
+    if wire.seat.is_none() {
+        wire.seat = process
+            .directory
+            .redeem(wire.id)
+            .map_err(|refusal| wire.send(Item::Close(refusal)))
+            .ok();
+    }
+    let Some((room, seat)) = wire.seat else { return };
+    for item in items {
+        if matches!(item, Item::Close(_)) {
+            wire.send(item.clone()).ok();
+        }
+        process.directory.actions.push_back(Action::Post(room, Inbound::Link(seat, wire.id, item)));
     }
 }
 

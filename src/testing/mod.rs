@@ -5,6 +5,9 @@ mod audit;
 mod check;
 mod harness;
 mod peer;
+mod process;
+mod stored;
 
 pub use check::{Finding, check};
 pub use harness::{ClientId, Harness};
+pub(crate) use stored::check_store;

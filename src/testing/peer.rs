@@ -44,6 +44,11 @@ impl Wire {
         (self.up.conditions, self.down.conditions) = (conditions, conditions);
     }
 
+    /// The server's end is gone. What it had sent is still on its way.
+    pub fn kill(&mut self) {
+        (self.is_closed, self.server_end) = (true, Link::new(Side::Server, self.heard));
+    }
+
     pub fn is_forgotten(&self, now: Duration) -> bool {
         self.client_end.is_none()
             && (self.is_closed || (self.seat.is_none() && now - self.heard > limits::TICKET_LIFE))
@@ -113,9 +118,9 @@ impl Peer {
     }
 
     pub fn send(&mut self, now: Duration, tally: &mut Tally) {
-        if let (true, Some(mind)) = (self.client.advance(now), &mut self.mind) {
-            mind.events.extend(std::iter::from_fn(|| self.client.poll_event()));
-            mind.step(&mut self.client, tally);
+        match &mut self.mind {
+            Some(mind) => mind.play(&mut self.client, now, tally),
+            None => _ = self.client.advance(now),
         }
         let Some(Wire { client_end: Some(link), up, .. }) = self.wires.last_mut() else { return };
         let mut sent = self.client.poll_items().try_for_each(|item| link.send(item));

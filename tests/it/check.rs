@@ -19,7 +19,7 @@ fn kinds(game: Game) -> Vec<&'static str> {
 #[test]
 fn the_shipped_games_have_no_faults() {
     use heronry::games::*;
-    for game in [crowd::game(), arena::game(), tabletop::game()] {
+    for game in [crowd::game(), arena::game(), tabletop::game(), homestead::game()] {
         let findings = check(&game, 1, seconds(20)).unwrap();
         assert!(findings.iter().all(|finding| finding.kind == "slow_ticks"), "{findings:?}");
     }
@@ -92,4 +92,44 @@ fn the_command_exits_0_for_a_sound_game_and_2_for_an_unknown_one() {
         .contains("no faults")
     );
     assert_eq!(binary().args(["check", "chess"]).output().unwrap().status.code(), Some(2));
+}
+
+#[test]
+fn it_finds_state_that_a_restore_would_lose_until_that_is_saved_or_excused() {
+    #[derive(Component, Serialize, Deserialize)]
+    struct Mood(u8);
+    #[derive(Resource, Default, Serialize, Deserialize)]
+    struct Visits(u32);
+    #[derive(Component, Serialize, Deserialize)]
+    struct Stock(std::collections::HashMap<u8, u8>);
+
+    let findings = |more: fn(&mut App)| {
+        let rules = move |app: &mut App| {
+            app.init_resource::<Visits>().save::<Stock>().add_observer(
+                |joined: On<Joined>, mut visits: ResMut<Visits>, mut commands: Commands| {
+                    visits.0 += 1;
+                    commands.spawn((
+                        BodyOf(joined.player),
+                        Mood(1),
+                        Stock((0..20).zip(0..).collect()),
+                    ));
+                },
+            );
+            more(app);
+        };
+        let found = check(&Game::new("test", protocol, rules), 1, seconds(4)).unwrap();
+        found
+            .into_iter()
+            .filter(|finding| finding.kind != "slow_ticks")
+            .map(|finding| finding.to_string())
+            .collect::<Vec<_>>()
+    };
+    let found = findings(|_| {});
+    assert!(
+        found.len() == 2
+            && found[0].starts_with("restore: `Mood` is lost")
+            && found[1].contains("app.save::<Visits>()"),
+        "{found:?}"
+    );
+    assert_eq!(findings(|app| _ = app.save::<Mood>().unsaved::<Visits>()), [""; 0]);
 }

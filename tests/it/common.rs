@@ -274,3 +274,78 @@ pub fn stdout(output: Output) -> String {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
+
+pub fn persistent(game: Game) -> Game {
+    game.settings(|settings| settings.persistent = true)
+}
+
+/// The values of a component, in order.
+pub fn all<T: Component + Clone, K: Ord>(world: &mut World, key: impl Fn(T) -> K) -> Vec<K> {
+    let mut keys: Vec<_> = world.query::<&T>().iter(world).cloned().map(key).collect();
+    keys.sort();
+    keys
+}
+
+pub fn numbers(world: &mut World) -> Vec<u32> {
+    all(world, |Number(number)| number)
+}
+
+pub fn entity(world: &World, id: NetId) -> EntityRef<'_> {
+    world.entity(world.resource::<NetIds>().entity(id).unwrap())
+}
+
+pub fn fault_kinds(harness: &Harness) -> Vec<&'static str> {
+    harness.faults().iter().map(|fault| fault.kind).collect()
+}
+
+/// A harness with one client in the room `home`.
+pub fn at_home(game: &Game) -> (Harness, ClientId) {
+    let mut harness = Harness::new(game, 1).unwrap();
+    let client = harness.try_join(|join| join.room("home")).unwrap();
+    (harness, client)
+}
+
+/// The client leaves, and every room falls asleep. Gives a request to come back.
+pub fn fall_asleep(harness: &mut Harness, client: ClientId) -> Join {
+    let back = harness.leave(client).room(harness.client(client).room().unwrap());
+    harness.run_until(|harness| harness.rooms().is_empty());
+    harness.run(seconds(1));
+    back
+}
+
+/// Runs until each has resumed, or has given up.
+pub fn come_back(harness: &mut Harness, clients: &[ClientId]) {
+    harness.run(seconds(3));
+    let is_settled = |client: &Client| {
+        matches!(client.status(), Status::Ended(_))
+            || (*client.status() == Status::Playing && client.is_view_complete())
+    };
+    harness.run_until(|harness| clients.iter().all(|client| is_settled(harness.client(*client))));
+}
+
+/// Runs statements on a store's file.
+pub fn run_sql(file: &std::path::Path, statements: &'static str) -> sqlx::SqliteConnection {
+    use sqlx::{ConnectOptions, sqlite::SqliteConnectOptions};
+    futures_executor::block_on(async {
+        let mut connection = SqliteConnectOptions::new().filename(file).connect().await.unwrap();
+        sqlx::raw_sql(statements).execute(&mut connection).await.unwrap();
+        connection
+    })
+}
+
+pub fn count_rows(harness: &mut Harness, query: &'static str) -> i64 {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("store");
+    harness.back_up(&file);
+    futures_executor::block_on(sqlx::query_scalar(query).fetch_one(&mut run_sql(&file, "SELECT 1")))
+        .unwrap()
+}
+
+/// Kills the server, runs statements on its store, and starts another.
+pub fn tamper(harness: &mut Harness, statements: &'static str) {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("store");
+    harness.back_up(&file);
+    futures_executor::block_on(sqlx::Connection::close(run_sql(&file, statements))).unwrap();
+    harness.start_from(&file);
+}

@@ -30,7 +30,8 @@ fn an_event_room_sleeps_until_a_timer_or_a_client_and_never_outruns_its_rate() {
             });
     });
     let (mut harness, [ada, bob]) = start(&game, [link(100, 0.05), perfect()]);
-    assert_eq!(ticks_in(&mut harness, seconds(3_590)), 0);
+    assert_eq!(ticks_in(&mut harness, seconds(10)), 1, "to save what the joins changed");
+    assert_eq!(ticks_in(&mut harness, seconds(3_580)), 0);
     assert!((1..10).contains(&ticks_in(&mut harness, seconds(20))));
     assert_eq!((harness.client(ada).resource(), harness.events(ada)), (Some(Round(3_600)), vec![]));
 

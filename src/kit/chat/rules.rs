@@ -1,6 +1,6 @@
 //! The room's side of chat.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 
 use super::{Channel, Chat, Ignore, LONGEST_LINE, Line, Say};
 use crate::{prelude::*, protocol::clean_text};
@@ -10,13 +10,13 @@ const MOST_IGNORED: usize = 256;
 
 /// The players who may not speak in this room. It holds across a rejoin with the same
 /// identity; a new guest is another player.
-#[derive(Resource, Clone, Debug, Default)]
-pub struct Mutes(pub HashSet<PlayerId>);
+#[derive(Resource, Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Mutes(pub BTreeSet<PlayerId>);
 
-#[derive(Resource, Default)]
+#[derive(Resource, Default, Serialize, Deserialize)]
 struct History(VecDeque<Line>);
 
-#[derive(Component, Default)]
+#[derive(Component, Default, Serialize, Deserialize)]
 struct Ignored(VecDeque<PlayerId>);
 
 impl Plugin for Chat {
@@ -24,6 +24,9 @@ impl Plugin for Chat {
         app.insert_resource(self.clone())
             .init_resource::<Mutes>()
             .init_resource::<History>()
+            .save::<Mutes>()
+            .checkpoint_only::<History>()
+            .save::<Ignored>()
             .screen(check_line)
             .add_observer(pass_on)
             .add_observer(ignore)

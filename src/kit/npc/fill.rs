@@ -4,7 +4,7 @@ use super::{OfferBody, players};
 use crate::prelude::*;
 
 /// While a room has this resource, bots make up its players to `count` and make way as people join.
-#[derive(Resource, Clone, Debug)]
+#[derive(Resource, Clone, Debug, Serialize, Deserialize)]
 pub struct Fill {
     /// The script that they run.
     pub script: String,
@@ -24,7 +24,7 @@ impl Fill {
 }
 
 /// Whether a joiner takes over the body of the fittest fill bot.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Takeover {
     /// The least fit bot just leaves.
     Never,
@@ -35,10 +35,10 @@ pub enum Takeover {
 }
 
 /// The game's score for a body: a joiner gets the highest. Without it, it is zero.
-#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[derive(Component, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fitness(pub f32);
 
-#[derive(Component)]
+#[derive(Component, Serialize, Deserialize)]
 pub(super) struct FillBot;
 
 #[derive(Resource, Default)]
@@ -52,6 +52,10 @@ struct Turnover {
 
 pub(super) fn plugin(app: &mut App) {
     app.init_resource::<Turnover>()
+        .unsaved::<Turnover>()
+        .save::<Fill>()
+        .save::<FillBot>()
+        .checkpoint_only::<Fitness>()
         .add_observer(offer_body)
         .add_observer(take_reply)
         .add_observer(keep_body)

@@ -26,13 +26,25 @@ struct Npc {
 #[derive(Resource, Default)]
 struct NpcsPlugin {
     all: BTreeMap<LinkId, Npc>,
-    made: u64,
     reserved: u32,
 }
+
+/// How many links the room has given to NPCs.
+#[derive(Resource, Default, Serialize, Deserialize)]
+struct Made(u64);
+
+/// On an NPC's player: its script, which starts again when the room wakes.
+#[derive(Component, Clone, Serialize, Deserialize)]
+struct PlayedBy(String);
 
 impl Plugin for Npcs {
     fn build(&self, app: &mut App) {
         app.init_resource::<NpcsPlugin>()
+            .init_resource::<Made>()
+            .unsaved::<NpcsPlugin>()
+            .save::<Made>()
+            .save::<PlayedBy>()
+            .add_observer(|_: On<Woke>, mut commands: Commands| commands.queue(start_again))
             .add_systems(Tick, play.in_set(Stage::Send))
             .add_plugins(fill::plugin);
     }
@@ -60,35 +72,58 @@ impl NpcCommands for Commands<'_, '_> {
     }
 }
 
+/// A client and a mind for the script, and the number of their link.
+fn prepare(world: &mut World, script: &str) -> Result<(Client, SyncCell<Mind>, u64), String> {
+    let (registry, cast) = local::cast(world);
+    let game: &Game = cast.downcast_ref().expect("a room is made from a game");
+    let made = game.script(Some(script)).map_err(|problem| format!("`{script}` {problem}"))?;
+    let mut client = Client::new(Join::with_registry(game.name.clone(), registry.clone()));
+    let room = world.resource::<RoomInfo>().name().into();
+    client.handle_admission(
+        Duration::ZERO,
+        Ok(Admission { room, identity: String::new(), resume: None, place: None }),
+    );
+    let mind = SyncCell::new(Mind::new(made, world.resource_mut::<RoomRng>().random()));
+    let mut count = world.get_resource_mut::<Made>().ok_or("NPCs need `app.add_plugins(Npcs)`")?;
+    count.0 += 1;
+    Ok((client, mind, count.0))
+}
+
 pub(super) fn spawn(
     world: &mut World,
     script: &str,
     name: Option<&str>,
 ) -> Result<Entity, Refusal> {
-    let (registry, cast) = local::cast(world);
-    let game: &Game = cast.downcast_ref().expect("a room is made from a game");
-    let made = game.script(Some(script)).unwrap_or_else(|problem| panic!("`{script}` {problem}"));
-    let mut client = Client::new(Join::with_registry(game.name.clone(), registry.clone()));
-    client.handle_admission(
-        Duration::ZERO,
-        Ok(Admission {
-            room: world.resource::<RoomInfo>().name().into(),
-            identity: String::new(),
-            resume: String::new(),
-        }),
-    );
-    let mind = SyncCell::new(Mind::new(made, world.resource_mut::<RoomRng>().random()));
-    let mut npcs =
-        world.get_resource_mut::<NpcsPlugin>().expect("NPCs need `app.add_plugins(Npcs)`");
-    npcs.made += 1;
-    let nth = npcs.made;
+    let (client, mind, nth) = prepare(world, script).unwrap_or_else(|mistake| panic!("{mistake}"));
     let (seat, link, player) = local::seat(
         world,
         nth,
         name.map_or(format!("Bot {nth}"), |name| clean_text(name, limits::NAME_CHARS)),
     )?;
+    world.entity_mut(player).insert(PlayedBy(script.into()));
     world.resource_mut::<NpcsPlugin>().all.insert(link, Npc { seat, player, client, mind });
     Ok(player)
+}
+
+fn start_again(world: &mut World) {
+    let mut npcs = world.query::<(Entity, &Player, &PlayedBy)>();
+    let mut npcs: Vec<_> = npcs
+        .iter(world)
+        .map(|(player, seated, script)| (seated.seat(), player, script.0.clone()))
+        .collect();
+    npcs.sort_unstable();
+    for (seat, player, script) in npcs {
+        match prepare(world, &script) {
+            Ok((client, mind, nth)) => {
+                let link = local::resume(world, nth, seat);
+                world
+                    .resource_mut::<NpcsPlugin>()
+                    .all
+                    .insert(link, Npc { seat, player, client, mind });
+            }
+            Err(gone) => world.commands().kick(player, gone),
+        }
+    }
 }
 
 fn play(world: &mut World) {
@@ -105,10 +140,7 @@ fn play(world: &mut World) {
     for (link, Npc { seat, client, mind, .. }) in &mut all {
         client.pin_clock();
         client.handle_heartbeat(now);
-        if client.advance(now) {
-            mind.get().events.extend(std::iter::from_fn(|| client.poll_event()));
-            mind.get().step(client, &mut tally);
-        }
+        mind.get().play(client, now, &mut tally);
         local::post(world, *seat, *link, client.poll_items());
     }
     let reserved =

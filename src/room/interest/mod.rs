@@ -34,7 +34,11 @@ use self::{
 };
 pub(super) use self::{recorder::Recorder, viewer::Viewer};
 use super::{
-    Body, RoomInfo, ShowResults, Stage, Viewpoint, mail::Outbox, post, seats::Seats, stage,
+    Body, RoomInfo, ShowResults, Stage, Viewpoint,
+    mail::{Ending, Outbox},
+    post,
+    seats::Seats,
+    stage,
 };
 use crate::protocol::{NetId, PlayerHost, Role, SeatId, Team, message::Item, registry::Kind};
 
@@ -128,7 +132,7 @@ pub(super) fn plugin(app: &mut App) {
     stage::open_with(app, Stage::Send, send_frames);
 }
 
-fn is_round(info: &RoomInfo) -> bool {
+pub(super) fn is_round(info: &RoomInfo) -> bool {
     let (sends, ticks) =
         (u64::from(info.settings().sends_per_second()), u64::from(info.settings().tick_rate));
     info.tick % ticks * sends % ticks < sends
@@ -148,6 +152,7 @@ fn select_for_viewers(
     bench.begin_round(grid);
     let (host, has_pulses) = (host.map(|host| host.seat), info.blueprint.registry.pulse.is_some());
     for seat in seats.all.iter_mut().flatten() {
+        let is_watcher = seat.is_watcher();
         let (Some(connection), Ok((body, viewpoint, team, role))) =
             (&mut seat.connection, players.get(seat.player))
         else {
@@ -169,11 +174,12 @@ fn select_for_viewers(
                 is_host: host == Some(seat.id),
                 has_results: *has_results,
             },
-            is_watcher: seat.is_watcher,
-            position: position.filter(|_| !seat.is_watcher),
+            is_watcher,
+            position: position.filter(|_| !is_watcher),
             body,
             own: records.slot_of_entity(seat.player),
         };
+        connection.viewer.allow_for_commits(info.held.0);
         connection.viewer.serve(
             connection.link,
             &eyes,
@@ -193,7 +199,7 @@ fn send_frames(
     mut commands: Commands,
 ) {
     if let Some(why) = seats.closing.take_if(|_| delivery.is_current(info.tick)) {
-        commands.queue(|world: &mut World| super::seats::close(world, why));
+        commands.queue(|world: &mut World| super::seats::close(world, Ending::Finished(why)));
     }
     let has_letters =
         delivery.is_current(info.tick) && post::deliver_all(&mut seats, &delivery, &mut outbox);

@@ -54,6 +54,8 @@ pub(super) struct Pace {
     window_start: u64,
     window: u64,
     patience: u64,
+    /// How long the host has lately held frames for a commit. That is no fault of the link.
+    pub held: u64,
 }
 
 impl Pace {
@@ -78,6 +80,7 @@ impl Pace {
             window_start: tick,
             window: settings.ticks_in(TRIP_WINDOW),
             patience,
+            held: 0,
         }
     }
 
@@ -141,7 +144,7 @@ impl Pace {
         if self
             .frames
             .front()
-            .is_none_or(|frame| now - frame.tick <= self.usual_trip() + self.patience)
+            .is_none_or(|frame| now - frame.tick <= self.usual_trip() + self.held + self.patience)
         {
             return Some(self.allowance);
         }
@@ -153,7 +156,7 @@ impl Pace {
 
     /// When to find out what became of the frames in flight, if no more would follow.
     pub fn probe_due(&self) -> u64 {
-        self.last_sent + (self.usual_trip() + 2).min(self.patience)
+        self.last_sent + self.held + (self.usual_trip() + 2).min(self.patience)
     }
 
     pub fn usual_trip(&self) -> u64 {
@@ -163,7 +166,7 @@ impl Pace {
     /// The round had more to send than it was allowed. The allowance grows until a queue begins, then
     /// falls under what the link delivers, and creeps while it is near that figure.
     pub fn ran_out(&mut self) {
-        if self.last_trip > self.usual_trip() + self.patience / 2 {
+        if self.last_trip > self.usual_trip() + self.held + self.patience / 2 {
             self.capacity = self.delivered / 8;
             self.allowance = self.allowance.min(self.capacity * 3 / 4);
         } else {

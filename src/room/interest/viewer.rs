@@ -127,6 +127,10 @@ impl Viewer {
         self.pace.usual_trip()
     }
 
+    pub fn allow_for_commits(&mut self, ticks: u64) {
+        self.pace.held = ticks;
+    }
+
     pub fn large_received(&mut self) {
         self.large.answered();
     }

@@ -9,8 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{Owns, hand_over, reach};
 use crate::{
-    protocol::{Player, PlayerId},
-    room::{BodyOf, RoomInfo, RoomRng, seats::Seats},
+    protocol::{Player, PlayerId, stored::StoredComponent},
+    room::{
+        BodyOf, RoomInfo, RoomRng,
+        save::table::{self, Keeping},
+        seats::Seats,
+    },
 };
 
 /// Keeps an entity for its owner after they have left. Without it the server takes the entity at
@@ -83,12 +87,30 @@ pub(super) fn hold_for_leaver(
             let Ok(mut target) = world.get_entity_mut(entity) else { continue };
             if let Some(hold) = target.get::<Hold>().filter(|_| !target.contains::<BodyOf>()) {
                 let until = now.saturating_add(hold.time);
-                target.insert(Held { player: player.clone(), until });
-                let mut deadlines = world.get_resource_or_init::<Deadlines>();
-                deadlines.0.insert((until, entity));
-                deadlines.1.entry(player.clone()).or_default().insert(entity);
+                begin(&mut target, Held { player: player.clone(), until });
             }
         }
+    });
+}
+
+fn begin(target: &mut EntityWorldMut, held: Held) {
+    let entity = target.remove::<Held>().insert(held.clone()).id();
+    target.world_scope(|world| {
+        let mut deadlines = world.get_resource_or_init::<Deadlines>();
+        deadlines.0.insert((held.until, entity));
+        deadlines.1.entry(held.player).or_default().insert(entity);
+    });
+}
+
+pub(in crate::room) fn save_holds(app: &mut bevy_app::App) {
+    table::add::<Held>(app, Keeping::Durable, || {
+        StoredComponent::mapped(
+            |held: &Held, _, _| Ok(Some((held.player.clone(), held.until))),
+            |(player, until), entity| {
+                begin(entity, Held { player, until });
+                Ok(())
+            },
+        )
     });
 }
 

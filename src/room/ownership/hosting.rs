@@ -39,7 +39,7 @@ pub(super) fn elect(
     let rank = |seat: &Seat| {
         offer(seat)
             .filter(|offer| offer.0)
-            .map(|(_, offer, link)| (!seat.is_watcher, offer, Reverse(link), seat.id))
+            .map(|(_, offer, link)| (!seat.is_watcher(), offer, Reverse(link), seat.id))
     };
     let best = seats.taken().filter_map(rank).max();
     match best {

@@ -14,7 +14,10 @@ use bevy_transform::components::Transform;
 use serde::{Deserialize, Serialize};
 
 pub use self::holds::{AfterHold, Held, Hold};
-pub(super) use self::{holds::give_back, hosting::is_host};
+pub(super) use self::{
+    holds::{give_back, save_holds},
+    hosting::is_host,
+};
 use super::{
     Counters, RoomInfo, Stage, interest,
     receive::Inbox,

@@ -23,7 +23,7 @@ use crate::{
 };
 
 #[derive(ScheduleLabel, Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Step;
+pub(super) struct Step;
 
 #[derive(Component)]
 struct MapSolid;
@@ -85,6 +85,8 @@ pub(super) fn build(app: &mut App, space: Space, name: &str) {
     let step = Step.intern();
     stage::open_with(app, Stage::Physics, move |world: &mut World| world.run_schedule(step));
     history::plugin(app);
+    super::saving::plugin(app);
+    super::contacts::plugin(app);
 }
 
 pub(in crate::room::physics) fn is_dynamic(entity: EntityRef) -> bool {

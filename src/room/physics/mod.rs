@@ -1,5 +1,7 @@
 //! `Stage::Physics`: one fixed rapier step, with numbers that would break it kept out.
 
+#[cfg(any(feature = "physics2d", feature = "physics3d"))]
+mod contour;
 #[cfg(feature = "physics2d")]
 mod flat;
 #[cfg(feature = "physics3d")]

@@ -140,6 +140,14 @@ pub(in crate::room) fn fail_overdue(world: &mut World, blueprint: &Blueprint, no
     }
 }
 
+/// The room is ending, so no reply can come.
+pub(in crate::room) fn fail_all(world: &mut World, why: &Refusal) {
+    let blueprint = world.resource::<RoomInfo>().blueprint.clone();
+    for (question, open) in world.remove_resource::<OpenCalls>().unwrap_or_default().0 {
+        finish(world, &blueprint, question, &open, Err(why.clone()));
+    }
+}
+
 pub(in crate::room) fn next_due(world: &World) -> Option<Duration> {
     failures(world).map(|(due, ..)| due).min()
 }

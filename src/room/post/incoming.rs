@@ -20,6 +20,7 @@ use crate::{
         hooks::{self, Occasion, Point},
         ownership::{find_known, is_host},
         receive::Inbox,
+        save::Riders,
         seats::{Seats, Sender},
     },
 };
@@ -99,8 +100,13 @@ pub(in crate::room) fn take_request(
 ) {
     let Asker { sender, number } = asker;
     let seat = world.resource_mut::<Seats>().into_inner().of_sender(sender);
-    let Some(seat) = seat.filter(|seat| number > seat.post.handled) else { return };
+    let Some(seat) = seat.filter(|seat| number > seat.post.handled) else {
+        return;
+    };
     seat.post.handled = number;
+    if blueprint.settings.persistent {
+        world.resource_mut::<Riders>().0.insert(sender.player);
+    }
 
     let result = match (admit(world, blueprint, sender, request.topic(), true), request) {
         (Err(refusal), _) => Err(refusal),
@@ -164,7 +170,7 @@ fn pass_on(
             let seat = world
                 .resource::<Seats>()
                 .get(id)
-                .filter(|seat| !seat.is_watcher || is_host(world, id));
+                .filter(|seat| !seat.is_watcher() || is_host(world, id));
             Some(To::Player(seat.ok_or(Refusal::Gone)?.player))
         }
     };

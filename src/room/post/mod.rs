@@ -12,9 +12,9 @@ use bytes::Bytes;
 
 use self::postbox::Letter;
 pub(super) use self::{
-    calls::{Question, ask, call, fail_overdue, next_due, take_reply},
+    calls::{Question, ask, call, fail_all, fail_overdue, next_due, take_reply},
     incoming::{Asker, check_value, check_voice, take_loose, take_request},
-    postbox::{Postbox, deliver, deliver_all, list},
+    postbox::{Postbox, StoredPost, deliver, deliver_all, list},
 };
 use super::{
     Counters, Fault, RoomInfo, faults, interest,

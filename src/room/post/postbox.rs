@@ -3,6 +3,7 @@
 use std::{borrow::Cow, collections::VecDeque, sync::Arc};
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     protocol::{
@@ -10,9 +11,11 @@ use crate::{
         bucket::Bucket,
         limits,
         message::{Item, ToClient},
+        schema,
         shape::{self, References},
     },
     room::{
+        RoomInfo,
         interest::Delivery,
         mail::Outbox,
         seats::{Seat, Seats},
@@ -67,6 +70,19 @@ impl Letter {
     }
 }
 
+#[derive(Serialize, Deserialize)]
+pub(in crate::room) struct StoredPost {
+    handled: u64,
+    unread: Option<Unread>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Unread {
+    protocol: String,
+    before: u64,
+    messages: Vec<Bytes>,
+}
+
 #[derive(Default)]
 pub(in crate::room) struct Postbox {
     /// Each with whether the seat saw what it is about, when it was sent. While the seat has no link they
@@ -99,12 +115,47 @@ impl Postbox {
 
     /// What a new link must carry first. Questions to the old one have lapsed.
     pub fn resume(&mut self) -> impl Iterator<Item = Item> {
-        self.drop_lapsed();
+        self.waiting.retain(|(letter, _)| letter.kept_bytes() > 0);
         self.kept.iter().cloned().map(Item::Reliable)
     }
 
-    fn drop_lapsed(&mut self) {
-        self.waiting.retain(|(letter, _)| letter.kept_bytes() > 0);
+    /// Unread messages are stored only when the room ends in order. A crash loses them, and the client is told.
+    pub fn store(&self, info: &RoomInfo) -> StoredPost {
+        let unread = info.life.ending.is_some().then(|| {
+            let waiting = self
+                .waiting
+                .iter()
+                .map(|(letter, _)| letter)
+                .filter(|letter| letter.about.is_none() && letter.kept_bytes() > 0);
+            let waiting = waiting.filter_map(|letter| {
+                if let Item::Reliable(bytes) = letter.item_for(&|_| false) {
+                    Some(bytes)
+                } else {
+                    None
+                }
+            });
+            Unread {
+                protocol: schema::hash(&info.blueprint.registry.fingerprint),
+                before: self.kept_before,
+                messages: self.kept.iter().cloned().chain(waiting).collect(),
+            }
+        });
+        StoredPost { handled: self.handled, unread }
+    }
+
+    pub fn restore(stored: StoredPost, info: &RoomInfo) -> Self {
+        // Past any number that an earlier epoch can have reached.
+        let fresh = info.epoch << 32;
+        let mut post =
+            Self { handled: stored.handled, asked: fresh, kept_before: fresh, ..Self::default() };
+        let is_in_order = info.life.woke.is_some_and(|woke| !woke.after_crash);
+        if let Some(unread) = stored.unread.filter(|unread| {
+            is_in_order && unread.protocol == schema::hash(&info.blueprint.registry.fingerprint)
+        }) {
+            post.kept_before = unread.before;
+            unread.messages.into_iter().for_each(|bytes| post.keep(bytes));
+        }
+        post
     }
 
     /// Bounds what a seat without a link holds.

@@ -5,12 +5,18 @@ use std::hash::BuildHasher;
 use bevy_app::App;
 use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
 use bevy_platform::{collections::HashMap, hash::FixedState};
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::Vetted;
 use crate::{
-    protocol::{NetId, PlayerId, Refusal, registry::Kind},
-    room::{RoomInfo, Stage, hooks, interest::Delivery, stage},
+    protocol::{NetId, PlayerId, Refusal, registry::Kind, stored::StoredComponent},
+    room::{
+        Capacity, RoomInfo, Stage, hooks,
+        interest::Delivery,
+        save::table::{self, Keeping},
+        stage,
+    },
 };
 
 /// Caps on the entities of one kind that clients make, for `app.quota`.
@@ -59,7 +65,7 @@ struct Ledger {
 /// One entity's part in the [`Ledger`].
 #[derive(Component, Default)]
 #[component(on_remove = close_account)]
-struct Account {
+pub(super) struct Account {
     bookings: SmallVec<[Booking; 2]>,
     tallies: Vec<Tally>,
     /// The tick of its last booking.
@@ -69,6 +75,65 @@ struct Account {
 pub(super) fn plugin(app: &mut App) {
     app.init_resource::<Ledger>();
     stage::open_with(app, Stage::Send, follow_the_server);
+    table::add::<Account>(app, Keeping::Durable, || {
+        StoredComponent::mapped(store_account, restore_account)
+    });
+}
+
+/// With types by name, since a new build numbers them anew.
+#[derive(Serialize, Deserialize)]
+struct StoredAccount {
+    bookings: Vec<(String, usize, Option<Payer>)>,
+    tallies: Vec<(String, String, Option<PlayerId>)>,
+}
+
+fn store_account(
+    account: &Account,
+    _: EntityRef,
+    world: &World,
+) -> Result<Option<StoredAccount>, String> {
+    let types = &world.resource::<RoomInfo>().blueprint.registry.types;
+    let name = |kind: Kind| types[usize::from(kind.0)].checked.schema.name.clone();
+    Ok(Some(StoredAccount {
+        bookings: account
+            .bookings
+            .iter()
+            .map(|booking| (name(booking.kind), booking.size, booking.payer))
+            .collect(),
+        tallies: account
+            .tallies
+            .iter()
+            .map(|(kind, quota, maker)| (name(*kind), quota.clone(), maker.clone()))
+            .collect(),
+    }))
+}
+
+fn restore_account(stored: StoredAccount, entity: &mut EntityWorldMut) -> Result<(), String> {
+    let registry = entity.resource::<RoomInfo>().blueprint.registry.clone();
+    let kind = |name: String| {
+        registry
+            .kinds()
+            .find(|(_, declared)| declared.checked.schema.name == name)
+            .map(|(kind, _)| kind)
+    };
+    let account = Account {
+        bookings: stored
+            .bookings
+            .into_iter()
+            .filter_map(|(name, size, payer)| Some(Booking { kind: kind(name)?, size, payer }))
+            .collect(),
+        tallies: stored
+            .tallies
+            .into_iter()
+            .filter_map(|(name, quota, maker)| Some((kind(name)?, quota, maker)))
+            .collect(),
+        charged: 0,
+    };
+    let mut ledger = entity.remove::<Account>().resource_mut::<Ledger>();
+    account.bookings.iter().for_each(|booking| ledger.add(booking.payer, booking.size as isize));
+    account.tallies.iter().for_each(|tally| *ledger.counts.entry(tally.clone()).or_default() += 1);
+    entity.insert(account);
+    Ok(())
 }
 
 fn close_account(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
@@ -94,6 +159,7 @@ pub(super) fn count_in(
     first: &Vetted,
     maker: Option<Entity>,
 ) -> Result<(), Refusal> {
+    world.resource::<Capacity>().check(1, 0)?;
     let Quota { name, entities, entities_each } = hooks::quota(world, first.kind, &first.bytes)
         .unwrap_or_else(|| {
             let blueprint = &world.resource::<RoomInfo>().blueprint;
@@ -158,13 +224,20 @@ pub(super) fn charge(
     let (settings, ledger) = (world.resource::<RoomInfo>().settings(), world.resource::<Ledger>());
     let paid =
         payer.map(|payer| ledger.bytes_by_payer.get(&payer).unwrap_or(&0) + new - freed(true));
-    let is_room_full = ledger.bytes + new - freed(false) > settings.client_state_bytes;
-    if is_room_full || paid > Some(settings.state_share()) {
+    let growth = new.saturating_sub(freed(false));
+    let refusal = match world.resource::<Capacity>().check(0, growth) {
+        _ if ledger.bytes + new - freed(false) > settings.client_state_bytes => {
+            Some(Refusal::StateFull)
+        }
+        _ if paid > Some(settings.state_share()) => Some(Refusal::OwnStateFull),
+        checked => checked.err(),
+    };
+    if let Some(refusal) = refusal {
         let (id, delivery) =
             (world.get::<NetId>(entity).copied().unwrap_or_default(), world.resource::<Delivery>());
         let since = world.get::<Account>(entity).map_or(0, |account| account.charged);
         let stored: usize = values.iter().map(|value| delivery.size(id, value.kind, since)).sum();
-        let refusal = if is_room_full { Refusal::StateFull } else { Refusal::OwnStateFull };
+
         // What it frees is found in `follow_the_server`.
         return (new <= stored.max(freed(false))).then_some(()).ok_or(refusal);
     }
@@ -173,6 +246,7 @@ pub(super) fn charge(
     let mut ledger = world.resource_mut::<Ledger>();
     new.clone().for_each(|booking| ledger.add(payer, booking.size as isize));
     old.iter().for_each(|booking| ledger.add(booking.payer, -(booking.size as isize)));
+    world.resource_mut::<Capacity>().state_bytes += growth;
     let tick = world.resource::<RoomInfo>().tick;
     let mut entity = world.entity_mut(entity);
     let mut account = entity.entry::<Account>().or_default().into_mut();

@@ -11,7 +11,7 @@ use bytes::Bytes;
 
 pub use self::{ledger::Quota, pose::OwnerMoved};
 use super::{
-    Blueprint, BodyOf, Counters, Held, Owner, RoomInfo, Stage, entities,
+    Blueprint, BodyOf, Counters, Held, Owner, RoomInfo, RoomSaves, Stage, entities,
     hooks::{self, Occasion, Point},
     interest,
     mail::Outbox,
@@ -44,6 +44,8 @@ pub(super) fn plugin(app: &mut App) {
         .any(|(kind, _)| kind != Kind::POSE && registry.usable(kind, Usage::Writable).is_ok())
     {
         app.add_plugins(ledger::plugin);
+    } else {
+        app.unsaved::<ledger::Account>();
     }
 }
 

@@ -1,0 +1,111 @@
+//! Each room's mailbox.
+
+use bytes::Bytes;
+
+use super::{
+    Database, RoomKey,
+    database::{Step, sql},
+    seal::{Packing, seal, unseal},
+};
+use crate::protocol::{Refusal, limits, save::Letter};
+
+impl Database {
+    pub(super) async fn mail(
+        &mut self,
+        RoomKey { game, name }: &RoomKey,
+        after: u64,
+    ) -> Step<Result<Vec<Letter>, String>> {
+        let all = sql!(
+            "SELECT number, other_room, returned, data FROM letters WHERE game = $1 AND room = $2 AND number > $3 ORDER BY number",
+            game,
+            name,
+            after as i64
+        );
+        let read = |(number, room, returned, data): (i64, String, Option<String>, Vec<u8>)| {
+            let returned = returned.map(|why| {
+                if why == Refusal::MailboxFull.name() {
+                    Refusal::MailboxFull
+                } else {
+                    Refusal::NoSuchRoom
+                }
+            });
+            Ok(Letter {
+                number: number as u64,
+                room,
+                returned,
+                sheet: unseal(&data).map_err(|flaw| format!("letter {number} {flaw}"))?,
+            })
+        };
+        Ok(self.all(all).await?.into_iter().map(read).collect())
+    }
+
+    /// Puts it in the mailbox that it is for, or else in its sender's.
+    pub(super) async fn post_letter(
+        &mut self,
+        from: &RoomKey,
+        to: &str,
+        sheet: &Bytes,
+    ) -> Step<()> {
+        let unread = sql!(
+            "SELECT (SELECT COUNT(*) FROM letters WHERE game = $1 AND room = $2) FROM rooms WHERE game = $1 AND name = $2",
+            &from.game,
+            to
+        );
+        let returned = match self.one::<(i64,)>(unread).await? {
+            None => Some(Refusal::NoSuchRoom),
+            Some((unread,)) => (unread as u64 >= limits::MAILBOX).then_some(Refusal::MailboxFull),
+        };
+        let (mailbox, room) =
+            if returned.is_some() { (&*from.name, to) } else { (to, &*from.name) };
+        self.deliver(&from.game, mailbox, (room, returned), sheet).await
+    }
+
+    /// The room is about to be deleted. Gives the senders.
+    pub(super) async fn return_unread(&mut self, key: &RoomKey) -> Step<Vec<String>> {
+        let mut senders = Vec::new();
+        for letter in self
+            .mail(key, 0)
+            .await?
+            .unwrap_or_default()
+            .into_iter()
+            .filter(|letter| letter.returned.is_none())
+        {
+            self.deliver(
+                &key.game,
+                &letter.room,
+                (&key.name, Some(Refusal::NoSuchRoom)),
+                &letter.sheet,
+            )
+            .await?;
+            senders.push(letter.room);
+        }
+        Ok(senders)
+    }
+
+    async fn deliver(
+        &mut self,
+        game: &str,
+        mailbox: &str,
+        (other, returned): (&str, Option<Refusal>),
+        sheet: &Bytes,
+    ) -> Step<()> {
+        let next = sql!(
+            "UPDATE rooms SET last_letter = last_letter + 1, wake_at = CASE WHEN slept_at IS NULL THEN NULL ELSE 0 END WHERE game = $1 AND name = $2 RETURNING last_letter",
+            game,
+            mailbox,
+        );
+        let Some((number,)) = self.one::<(i64,)>(next).await? else { return Ok(()) };
+        let (returned, data) = (returned.as_ref().map(Refusal::name), seal(sheet, Packing::Plain)?);
+        self.run(sql!(
+            "INSERT INTO letters VALUES ($1, $2, $3, $4, $5, $6)",
+            game,
+            mailbox,
+            number,
+            other,
+            returned,
+            data
+        ))
+        .await
+        .map(drop)
+    }
+}

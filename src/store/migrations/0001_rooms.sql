@@ -1,0 +1,76 @@
+-- Times are milliseconds since 1970. Every `data` is sealed with a checksum.
+
+CREATE TABLE secrets (
+    name TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+);
+
+CREATE TABLE rooms (
+    game TEXT NOT NULL,
+    name TEXT NOT NULL,
+    options TEXT NOT NULL,
+    -- The player whose join made it, unless the game or an operator did.
+    maker TEXT,
+    is_pooled BIGINT NOT NULL,
+    -- It rises at each wake. A write from any other epoch is refused.
+    epoch BIGINT NOT NULL DEFAULT 0,
+    records BIGINT NOT NULL DEFAULT 0,
+    -- Saves before this one are set aside, and are never loaded.
+    first_save BIGINT NOT NULL DEFAULT 1,
+    last_save BIGINT NOT NULL DEFAULT 0,
+    last_letter BIGINT NOT NULL DEFAULT 0,
+    -- Both are NULL while it is awake.
+    slept_at BIGINT,
+    wake_at BIGINT,
+    PRIMARY KEY (game, name)
+);
+CREATE INDEX rooms_by_sleep ON rooms (game, slept_at);
+CREATE INDEX rooms_by_wake ON rooms (game, wake_at) WHERE wake_at IS NOT NULL;
+CREATE INDEX rooms_by_maker ON rooms (is_pooled, maker) WHERE maker IS NOT NULL;
+
+CREATE TABLE saves (
+    game TEXT NOT NULL,
+    room TEXT NOT NULL,
+    number BIGINT NOT NULL,
+    kind TEXT NOT NULL,
+    -- How many of the journal's records it includes.
+    records BIGINT NOT NULL,
+    tick BIGINT NOT NULL,
+    saved_at BIGINT NOT NULL,
+    data BYTEA NOT NULL,
+    PRIMARY KEY (game, room, number),
+    FOREIGN KEY (game, room) REFERENCES rooms ON DELETE CASCADE
+);
+
+CREATE TABLE journal (
+    game TEXT NOT NULL,
+    room TEXT NOT NULL,
+    number BIGINT NOT NULL,
+    data BYTEA NOT NULL,
+    PRIMARY KEY (game, room, number),
+    FOREIGN KEY (game, room) REFERENCES rooms ON DELETE CASCADE
+);
+
+CREATE TABLE letters (
+    game TEXT NOT NULL,
+    room TEXT NOT NULL,
+    number BIGINT NOT NULL,
+    other_room TEXT NOT NULL,
+    -- Why it came back, if it is the room's own.
+    returned TEXT,
+    data BYTEA NOT NULL,
+    PRIMARY KEY (game, room, number),
+    FOREIGN KEY (game, room) REFERENCES rooms ON DELETE CASCADE
+);
+
+CREATE TABLE characters (
+    game TEXT NOT NULL,
+    player TEXT NOT NULL,
+    -- The room that has it on loan.
+    holder TEXT,
+    changed_at BIGINT NOT NULL DEFAULT 0,
+    -- NULL until it first changes.
+    data BYTEA,
+    PRIMARY KEY (game, player)
+);
+CREATE INDEX characters_by_holder ON characters (game, holder) WHERE holder IS NOT NULL;

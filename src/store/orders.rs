@@ -1,0 +1,141 @@
+//! What the host asks of the store, and what it hears back.
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::protocol::{
+    PlayerId, Refusal,
+    save::{Commit, Letter, SaveKind, Stored},
+};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct RoomKey {
+    pub game: String,
+    pub name: String,
+}
+
+impl fmt::Display for RoomKey {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} {:?}", self.game, self.name)
+    }
+}
+
+/// How many rooms that clients have made may be stored: in all, and from one player.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Keep {
+    pub rooms: u32,
+    pub rooms_each: u32,
+}
+
+/// How to make a room that the store does not have.
+#[derive(Clone, Debug)]
+pub(crate) struct Making {
+    pub options: String,
+    pub maker: Option<PlayerId>,
+    pub is_pooled: bool,
+    pub keep: Keep,
+}
+
+#[derive(Debug)]
+pub(crate) enum Order {
+    /// Marks the room awake in a new epoch, and loads it.
+    Open {
+        key: RoomKey,
+        making: Option<Making>,
+        now: Duration,
+    },
+    /// It is refused as `NoSuchRoom` unless it follows on from what the store has.
+    Commit {
+        key: RoomKey,
+        epoch: u64,
+        commit: Arc<Commit>,
+        kept_saves: u32,
+    },
+    /// Lends the room a character that is free, or that the room `from` cannot give back.
+    Take {
+        key: RoomKey,
+        epoch: u64,
+        player: PlayerId,
+        from: Option<String>,
+    },
+    /// Up to so many sleeping rooms whose time has come.
+    Due {
+        game: String,
+        now: Duration,
+        most: u32,
+    },
+    /// Deletes the game's rooms that fell asleep by then.
+    Expire {
+        game: String,
+        slept_by: Duration,
+    },
+    /// Deletes the sleeping rooms with generated names that are over the caps, oldest first.
+    Evict(Keep),
+    /// The letters with later numbers.
+    Mail {
+        key: RoomKey,
+        after: u64,
+    },
+    Saves(RoomKey),
+    /// Says whether the same restore would be taken, and does nothing.
+    TryRestore {
+        key: RoomKey,
+        number: u64,
+        is_forced: bool,
+    },
+    /// For a room that is not running. With no number, it is reset.
+    Restore {
+        key: RoomKey,
+        number: Option<u64>,
+        is_forced: bool,
+        now: Duration,
+    },
+}
+
+#[derive(Debug)]
+pub(crate) struct Opened {
+    pub epoch: u64,
+    pub options: String,
+    pub is_pooled: bool,
+    /// The error says what is damaged.
+    pub stored: Result<Stored, String>,
+    /// Damage that it has come through whole.
+    pub warning: Option<String>,
+}
+
+/// One of a room's saves.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SaveInfo {
+    /// It counts up in each room.
+    pub number: u64,
+    /// Why it is kept.
+    pub kind: SaveKind,
+    /// The room's tick.
+    pub tick: u64,
+    /// Milliseconds since 1970.
+    pub saved_at_ms: u64,
+    /// Its size in the store.
+    pub bytes: u64,
+}
+
+#[derive(Debug)]
+pub(crate) enum Done {
+    Opened(Box<Opened>),
+    /// With the rooms that it has returned letters to, and when the room is to wake if it now sleeps.
+    Committed {
+        returned_to: Vec<String>,
+        wake_at: Option<Duration>,
+    },
+    Mail(Vec<Letter>),
+    Taken(Bytes),
+    HeldBy(String),
+    /// With when the next one's time comes.
+    Due(Vec<String>, Option<Duration>),
+    Saves(Vec<SaveInfo>),
+    Nothing,
+}
+
+pub(crate) type Outcome = Result<Done, Refusal>;

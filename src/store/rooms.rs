@@ -1,0 +1,264 @@
+//! A stored room's life: made, woken, written to, put to sleep and deleted.
+
+use std::time::Duration;
+
+use super::{
+    Database, Done, Keep, Making, Opened, RoomKey,
+    database::{Step, millis, sql},
+    seal::{Packing, seal},
+};
+use crate::protocol::{
+    Refusal,
+    save::{Commit, Stored, Then},
+};
+
+/// At the cap, the rooms are counted again no more often than this.
+const RECOUNT_AFTER: Duration = Duration::from_secs(1);
+/// One sweep deletes no more, since commits wait behind it.
+const SWEPT_AT_ONCE: i64 = 2_000;
+
+impl Database {
+    pub(super) async fn open_room(
+        &mut self,
+        key: &RoomKey,
+        making: Option<&Making>,
+        now: Duration,
+    ) -> Step {
+        let RoomKey { game, name } = key;
+        let known = self
+            .one::<(i64,)>(sql!(
+                "SELECT last_save - first_save FROM rooms WHERE game = $1 AND name = $2",
+                game,
+                name
+            ))
+            .await?;
+        match (known, making) {
+            (None, None) => return Ok(Err(Refusal::NoSuchRoom)),
+            (None, Some(making)) => {
+                if let Some(limit) = self.limit_on(making, now).await? {
+                    return Ok(Err(Refusal::StoredRooms(limit.into())));
+                }
+                let maker = making.maker.as_ref().map(|maker| &maker.0);
+                self.run(sql!("INSERT INTO rooms (game, name, options, maker, is_pooled) VALUES ($1, $2, $3, $4, $5)", game, name, &making.options, maker, i64::from(making.is_pooled))).await?;
+            }
+            // It has no save to load, so it is whatever this join wants.
+            (Some((..0,)), Some(making)) => {
+                _ = self
+                    .run(sql!(
+                        "UPDATE rooms SET options = $3 WHERE game = $1 AND name = $2",
+                        game,
+                        name,
+                        &making.options
+                    ))
+                    .await?
+            }
+            (Some(_), _) => {}
+        }
+        let woken = sql!(
+            "UPDATE rooms SET epoch = epoch + 1, slept_at = NULL, wake_at = NULL WHERE game = $1 AND name = $2 RETURNING epoch, options, is_pooled, records, first_save",
+            game,
+            name
+        );
+        let (epoch, options, is_pooled, records, first_save): (i64, String, i64, i64, i64) =
+            self.one(woken).await?.ok_or(sqlx::Error::RowNotFound)?;
+        let mut opened = Opened {
+            epoch: epoch as u64,
+            options,
+            is_pooled: is_pooled != 0,
+            stored: Ok(Stored::default()),
+            warning: None,
+        };
+        if known.is_some() {
+            let history = self.history(key, first_save, records, &mut opened.warning).await?;
+            let (characters, mail) = (self.held_characters(key).await?, self.mail(key, 0).await?);
+            opened.stored = history.and_then(|history| {
+                Ok(Stored {
+                    epoch: epoch as u64 - 1,
+                    records: records as u64,
+                    history,
+                    characters,
+                    mail: mail?,
+                })
+            });
+        }
+        Ok(Ok(Done::Opened(opened.into())))
+    }
+
+    /// A room with a generated name is never refused: that would keep a player from playing at all.
+    async fn limit_on(&mut self, making: &Making, now: Duration) -> Step<Option<&'static str>> {
+        let Some(maker) = making.maker.as_ref().filter(|_| !making.is_pooled) else {
+            return Ok(None);
+        };
+        let own = self
+            .one(sql!("SELECT COUNT(*) FROM rooms WHERE is_pooled = 0 AND maker = $1", &maker.0))
+            .await?;
+        if own >= Some((i64::from(making.keep.rooms_each),)) {
+            return Ok(Some("player_stored_rooms"));
+        }
+        let most = i64::from(making.keep.rooms);
+        let (count, counted) = match self
+            .named_rooms
+            .filter(|(count, counted)| *count < most || now < *counted + RECOUNT_AFTER)
+        {
+            Some(known) => known,
+            None => (
+                self.one::<(i64,)>(sql!(
+                    "SELECT COUNT(*) FROM rooms WHERE is_pooled = 0 AND maker IS NOT NULL"
+                ))
+                .await?
+                .unwrap_or_default()
+                .0,
+                now,
+            ),
+        };
+        self.named_rooms = Some((count + i64::from(count < most), counted));
+        Ok((count >= most).then_some("stored_rooms"))
+    }
+
+    pub(super) async fn commit(
+        &mut self,
+        key: &RoomKey,
+        epoch: u64,
+        commit: &Commit,
+        kept_saves: u32,
+    ) -> Step {
+        let RoomKey { game, name } = key;
+        // An ordinary room's save counts as a record that the journal lacks, so nothing falls back across it.
+        let added = i64::from(commit.record.is_some() || commit.follows.is_none());
+        let fence = sql!(
+            "UPDATE rooms SET records = records + $5, last_save = last_save + $6 \
+             WHERE game = $1 AND name = $2 AND epoch = $3 AND slept_at IS NULL AND records = COALESCE($4, records) RETURNING records, last_save",
+            game,
+            name,
+            epoch as i64,
+            commit.follows.map(|records| records as i64),
+            added,
+            i64::from(commit.save.is_some()),
+        );
+        let Some((records, last_save)) = self.one::<(i64, i64)>(fence).await? else {
+            return Ok(Err(Refusal::NoSuchRoom));
+        };
+        if let Some(record) = &commit.record {
+            self.run(sql!(
+                "INSERT INTO journal VALUES ($1, $2, $3, $4)",
+                game,
+                name,
+                records,
+                seal(record, Packing::Plain)?
+            ))
+            .await?;
+        }
+        if let Some((kind, save)) = &commit.save {
+            let (kind, data) = (<&str>::from(kind), seal(save, Packing::Zstd)?);
+            self.run(sql!(
+                "INSERT INTO saves VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+                game,
+                name,
+                last_save,
+                kind,
+                records,
+                commit.tick as i64,
+                millis(commit.now),
+                data
+            ))
+            .await?;
+            self.trim(key, kept_saves).await?;
+        }
+        for change in &commit.characters {
+            self.write_character(key, change, commit.now).await?;
+        }
+        if let Some(read) = commit.read {
+            self.run(sql!(
+                "DELETE FROM letters WHERE game = $1 AND room = $2 AND number <= $3",
+                game,
+                name,
+                read as i64
+            ))
+            .await?;
+        }
+        for (to, sheet) in &commit.letters {
+            self.post_letter(key, to, sheet).await?;
+        }
+        let mut returned_to = Vec::new();
+        let wake_at = match commit.then {
+            None => None,
+            Some(Then::Sleep(alarm)) => self.put_to_sleep(key, commit.now, alarm).await?,
+            Some(Then::SetAside) => {
+                self.set_aside(key).await?;
+                self.put_to_sleep(key, commit.now, None).await.map(|_| None)?
+            }
+            Some(Then::Delete) => {
+                returned_to = self.return_unread(key).await?;
+                self.run(sql!("DELETE FROM rooms WHERE game = $1 AND name = $2", game, name))
+                    .await
+                    .map(|_| None)?
+            }
+        };
+        Ok(Ok(Done::Committed { returned_to, wake_at }))
+    }
+
+    /// Gives the time when it is to wake.
+    pub(super) async fn put_to_sleep(
+        &mut self,
+        RoomKey { game, name }: &RoomKey,
+        now: Duration,
+        alarm: Option<Duration>,
+    ) -> Step<Option<Duration>> {
+        self.run(sql!(
+            "UPDATE characters SET holder = NULL WHERE game = $1 AND holder = $2",
+            game,
+            name
+        ))
+        .await?;
+        let asleep = sql!(
+            "UPDATE rooms SET slept_at = $3, wake_at = CASE WHEN EXISTS (SELECT 1 FROM letters WHERE game = $1 AND room = $2) THEN 0 ELSE $4 END \
+             WHERE game = $1 AND name = $2 RETURNING wake_at",
+            game,
+            name,
+            millis(now),
+            alarm.map(millis),
+        );
+        Ok(self
+            .one::<(Option<i64>,)>(asleep)
+            .await?
+            .and_then(|(time,)| time)
+            .map(|time| Duration::from_millis(time as u64)))
+    }
+
+    pub(super) async fn due(&mut self, game: &str, now: Duration, most: u32) -> Step {
+        let first = sql!(
+            "SELECT name, wake_at FROM rooms WHERE game = $1 AND wake_at IS NOT NULL ORDER BY wake_at, name LIMIT $2",
+            game,
+            i64::from(most) + 1
+        );
+        let mut rooms: Vec<(String, i64)> = self.all(first).await?;
+        let due =
+            rooms.iter().take(most as usize).take_while(|(_, time)| *time <= millis(now)).count();
+        let next = rooms.get(due).map(|(_, time)| Duration::from_millis(*time as u64));
+        Ok(Ok(Done::Due(rooms.drain(..due).map(|(name, _)| name).collect(), next)))
+    }
+
+    /// A room that is due to wake is spared. It may be one that the last process had awake.
+    pub(super) async fn expire(&mut self, game: &str, slept_by: Duration) -> Step<()> {
+        let old = sql!(
+            "DELETE FROM rooms WHERE game = $1 AND name IN (SELECT name FROM rooms WHERE game = $1 AND slept_at <= $2 AND COALESCE(wake_at, 1) <> 0 LIMIT $3)",
+            game,
+            millis(slept_by),
+            SWEPT_AT_ONCE,
+        );
+        self.run(old).await.map(drop)
+    }
+
+    pub(super) async fn evict(&mut self, keep: Keep) -> Step<()> {
+        let over = sql!(
+            "DELETE FROM rooms WHERE (game, name) IN (SELECT game, name FROM ( \
+               SELECT game, name, ROW_NUMBER() OVER (ORDER BY slept_at DESC) AS of_all, ROW_NUMBER() OVER (PARTITION BY maker ORDER BY slept_at DESC) AS of_own \
+               FROM rooms WHERE is_pooled = 1 AND maker IS NOT NULL AND slept_at IS NOT NULL AND COALESCE(wake_at, 1) <> 0 \
+             ) AS ranked WHERE of_all > $1 OR of_own > $2 LIMIT $3)",
+            i64::from(keep.rooms),
+            i64::from(keep.rooms_each),
+            SWEPT_AT_ONCE,
+        );
+        self.run(over).await.map(drop)
+    }
+}
