@@ -194,6 +194,8 @@ pub(super) enum RoomsAction {
     },
     /// Have a room start afresh. Its last save is set aside, and characters are kept
     Reset { game: String, room: String },
+    /// Delete a room and all its saves. Characters are kept
+    Delete { game: String, room: String },
     /// End a match and delete its saves, or put a persistent room to sleep
     Close {
         game: String,

@@ -36,7 +36,7 @@ pub(super) fn check(games: &[&Game], is_whole: bool, path: &Path) -> Outcome {
     let report = check_store(&mut store, games, is_whole)?;
     let mut out = io::stdout().lock();
     report.faults.iter().try_for_each(|fault| writeln!(out, "{fault}"))?;
-    writeln!(out, "{} rooms and {} characters tried", report.rooms, report.characters)?;
+    writeln!(out, "rooms tried: {}; characters tried: {}", report.rooms, report.characters)?;
     if report.faults.is_empty() {
         Ok(())
     } else {

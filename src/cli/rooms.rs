@@ -108,6 +108,9 @@ pub(super) fn run(args: Rooms) -> Outcome {
         RoomsAction::Reset { game, room } => {
             _ = order("reset", Order { game, room, ..Order::default() })?
         }
+        RoomsAction::Delete { game, room } => {
+            _ = order("delete", Order { game, room, ..Order::default() })?
+        }
         RoomsAction::Restore { game, room, save, force } => {
             _ = order("restore", Order { game, room, save: Some(save), force, ..Order::default() })?
         }

@@ -22,6 +22,7 @@ use crate::{
     store::{self, ClipFolder, ClipWriter, Database, Lock, StoreError, StoreThread},
 };
 
+const STORE_CLOSES_WITHIN: Duration = Duration::from_secs(2);
 const LINKS_STOP_WITHIN: Duration = Duration::from_secs(1);
 
 /// Why a server did not start.
@@ -81,7 +82,12 @@ impl RunningServer {
             ))
         };
         let lock = Lock::take(&config.data).map_err(unusable)?;
-        let mut database = Database::open(&store::database_path(&config.data)).map_err(unusable)?;
+        let mut database =
+            Database::open(&store::database_path(&config.data)).map_err(|error| {
+                unusable(StoreError::Refused(format!(
+                    "{error}. If its store is damaged, `restore` a backup"
+                )))
+            })?;
         let signer = Signer::new(database.take_over(clock()).map_err(unusable)?.as_bytes());
         // HTTP connections need descriptors. If no more are granted, accepting waits for one.
         rlimit::increase_nofile_limit(u64::MAX).ok();
@@ -175,13 +181,18 @@ impl RunningServer {
         let Some([udp, store]) = self.threads.take() else { return Ok(()) };
         let unsaved = self.host.stop(self.stop_within);
         self.listener.stop(clock() + LINKS_STOP_WITHIN);
-        // Their panics have been printed already. A store that has not answered is not waited for.
+        // Its panic has been printed already.
         udp.join().ok();
-        if !unsaved.is_empty() {
-            return Err(StopError(unsaved.iter().map(ToString::to_string).collect()));
+        // The store lets the folder go when it has closed, but one that hangs must not hold up the exit.
+        let deadline = clock() + STORE_CLOSES_WITHIN;
+        while unsaved.is_empty() && !store.is_finished() && clock() < deadline {
+            std::thread::sleep(Duration::from_millis(2));
         }
-        store.join().ok();
-        Ok(())
+        if unsaved.is_empty() {
+            Ok(())
+        } else {
+            Err(StopError(unsaved.iter().map(ToString::to_string).collect()))
+        }
     }
 }
 

@@ -115,7 +115,7 @@ impl Server {
         let (config, stop) = (self.configure(flags)?, stop_signal()?);
         let (drain, mut server) = (config.drain, self.start(config)?);
         stop.recv()?;
-        tracing::info!(?drain, "stopping");
+        tracing::info!(drain_seconds = drain.as_secs(), "stopping");
         // A second signal ends the drain.
         while !server.drain(drain) && stop.recv_timeout(Duration::from_millis(100)).is_err() {}
         Ok(server.stop()?)

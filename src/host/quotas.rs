@@ -73,7 +73,7 @@ impl Default for Limits {
 }
 
 impl Limits {
-    pub(super) fn keep(&self) -> crate::store::Keep {
+    pub(crate) fn keep(&self) -> crate::store::Keep {
         crate::store::Keep { rooms: self.stored_rooms, rooms_each: self.player_stored_rooms }
     }
 

@@ -270,7 +270,7 @@ impl Host {
     pub fn drain(&self, time: Duration) -> bool {
         self.in_office(|office, now| {
             office.directory.stop(time, now);
-            office.directory.stopping() == Some(true)
+            office.directory.is_stopping()
         })
     }
 
@@ -291,7 +291,7 @@ impl Host {
     }
 
     pub fn is_stopping(&self) -> bool {
-        self.office.lock().directory.stopping().is_some()
+        !self.office.lock().directory.takes_joins()
     }
 
     /// Counts an HTTP connection in, if there is room for it.

@@ -24,7 +24,7 @@ use crate::{
         join::{ErrorResponse, JoinResponse},
         limits,
     },
-    store::{Done, RoomKey, SaveInfo},
+    store::{Done, Replacement, RoomKey, SaveInfo},
 };
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
@@ -198,7 +198,8 @@ async fn chore(
         "restore" => {
             Chore::Restore { number: save.ok_or_else(|| missing("save"))?, is_forced: force }
         }
-        "reset" => Chore::Replace { number: None, is_forced: true },
+        "reset" => Chore::Replace(Replacement::NewRoom),
+        "delete" => Chore::Replace(Replacement::Nothing),
         _ => return Err(Refusal::BadRequest("there is no such route".into())),
     };
     Ok(Json(match shared.0.do_chore(RoomKey { game, name: room }, chore).await? {

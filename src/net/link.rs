@@ -167,7 +167,11 @@ impl Link {
         while let Some(bytes) = self.renet.receive_message(UNRELIABLE) {
             deliver(Item::Unreliable(bytes));
         }
-        close.into_iter().for_each(deliver);
+        if let Some(close) = close {
+            // The other end lingers until it knows that the reason has come.
+            self.ack_due = Some(now);
+            deliver(close);
+        }
         Ok(())
     }
 

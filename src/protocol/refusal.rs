@@ -26,7 +26,7 @@ pub enum Refusal {
     BadOptions(String),
     #[error("that room runs with other options ({0}); join without options or pick another room")]
     OptionsDiffer(String),
-    #[error("there is no such room; check its name and its game")]
+    #[error("there is no such room, or it must be awake for that; check its name and its game")]
     NoSuchRoom,
     #[error("every seat in that room is taken; try another room")]
     RoomFull,

@@ -50,7 +50,8 @@ pub(crate) struct TimerRow {
     pub setting: Option<(Duration, Option<Duration>)>,
 }
 
-/// Says what the rows of a column hold, in this sheet and in later records until it is said again.
+/// Says what the rows of a column hold, in this sheet and in later records until it is said again. A save also
+/// names the types that it has no rows of, with no layout.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct ColumnType {
     pub column: u16,
@@ -189,6 +190,8 @@ pub(crate) struct Commit {
     pub characters: Vec<CharacterChange>,
     /// To which room, and the sheet.
     pub letters: Vec<(String, Bytes)>,
+    /// How many the room has sent before those, in this epoch. An earlier commit may have had some of them.
+    pub letters_before: u64,
     /// The number of the last letter that the room has read, if it has read any.
     pub read: Option<u64>,
     pub then: Option<Then>,
@@ -201,6 +204,7 @@ pub(crate) struct Letter {
     /// Its sender, or for one that has come back, whom it was for.
     pub room: String,
     pub returned: Option<Refusal>,
+    /// Empty if it is damaged.
     pub sheet: Bytes,
 }
 

@@ -2,7 +2,11 @@
 
 use std::any::{TypeId, type_name};
 
-use bevy_ecs::{component::ComponentId, prelude::*};
+use bevy_ecs::{
+    component::{ComponentId, RequiredComponentsError},
+    entity_disabling::Disabled,
+    prelude::*,
+};
 use bytes::Bytes;
 
 use super::{
@@ -66,7 +70,7 @@ pub(crate) struct StoredComponent {
     pub form: StoredType,
     pub register: fn(&mut World) -> ComponentId,
     pub watcher: fn(&mut World) -> Watcher,
-    /// Makes [`Saved`] a required component of this. False if it is too late for that.
+
     pub require: fn(&mut World) -> bool,
     pub write: Write,
     pub put: Put,
@@ -78,6 +82,14 @@ pub(crate) struct StoredComponent {
 pub struct Saved {
     /// Names the entity in its room's saves.
     pub(crate) key: u64,
+}
+
+/// Makes [`Saved`] a required component of `T`. False if it is too late for that.
+pub(crate) fn require_saved<T: Component>(world: &mut World) -> bool {
+    !matches!(
+        world.try_register_required_components::<T, Saved>(),
+        Err(RequiredComponentsError::ArchetypeExists(_))
+    )
 }
 
 impl StoredComponent {
@@ -110,16 +122,10 @@ impl StoredComponent {
             form: StoredType::of::<T, F>()?,
             register: World::register_component::<T>,
             watcher: |world| {
-                let mut changed = world.query_filtered::<Entity, (Changed<T>, Allow<bevy_ecs::entity_disabling::Disabled>)>();
+                let mut changed = world.query_filtered::<Entity, (Changed<T>, Allow<Disabled>)>();
                 Box::new(move |world, each| changed.iter(world).for_each(each))
             },
-            require: |world| {
-                let outcome = world.try_register_required_components::<T, Saved>();
-                !matches!(
-                    outcome,
-                    Err(bevy_ecs::component::RequiredComponentsError::ArchetypeExists(_))
-                )
-            },
+            require: require_saved::<T>,
             write,
             put: Box::new(move |world, entity, mut bytes| {
                 let mut entity =

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::protocol::{
     LinkId, Maps, PlayerId, Refusal, SeatId, WiringError, message::Item, post::Cap,
-    registry::Registry,
+    registry::Registry, save::Stored,
 };
 use crate::sim::models::Models;
 
@@ -124,12 +124,25 @@ impl Blueprint {
         }
     }
 
-    /// The same for options that a room was made with by an earlier build.
-    pub fn stored_options(&self, json: &str) -> Result<Value, String> {
-        let stored: Value = serde_json::from_str(json)
+    /// For a room from the store, whose options an earlier build may have taken.
+    pub fn plan_stored(
+        self: &Arc<Self>,
+        name: String,
+        options: &str,
+        epoch: u64,
+        stored: Stored,
+    ) -> Result<RoomPlan, String> {
+        let given: Option<Value> = serde_json::from_str(options)
             .map_err(|error| format!("its options are damaged: {error}"))?;
-        self.options(Some(&stored).filter(|stored| !stored.is_null()))
-            .map_err(|refusal| refusal.to_string())
+        // A room that starts afresh has nothing that depends on them.
+        let options = self.options(given.as_ref()).or_else(|refusal| {
+            if stored.history.is_empty() { self.options(None) } else { Err(refusal) }
+        });
+        Ok(RoomPlan {
+            epoch,
+            stored,
+            ..RoomPlan::new(self.clone(), name, options.map_err(|refusal| refusal.to_string())?)
+        })
     }
 
     /// Seats a player in a room that nobody sees and lets them leave again.

@@ -81,6 +81,8 @@ pub struct Rewindable;
 pub(super) struct Census {
     pub last_id: u64,
     pub blocks: u64,
+    /// Of the entities that are saved.
+    pub last_key: u64,
     /// The tick of the last secret id, and how many that tick has had.
     secrets: (u64, u64),
     /// The id that the next entity is to take.
@@ -94,6 +96,7 @@ pub(super) fn plugin(app: &mut App) {
         .insert_resource(Census {
             last_id: NetId::ROOM.0,
             blocks: 0,
+            last_key: 0,
             secrets: (0, 0),
             given: None,
             born: Vec::new(),

@@ -20,6 +20,8 @@ pub struct RoomInfo {
     pub(super) name: String,
     pub(super) tick: u64,
     pub(super) now: Duration,
+    /// As `Time` has it.
+    pub(super) elapsed: Duration,
     pub(super) epoch: u64,
     pub(super) seed: [u8; 32],
     /// Differs in each epoch, since ticks may be run again.

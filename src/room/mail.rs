@@ -113,6 +113,8 @@ pub(crate) struct Outbox {
     pub items: Vec<(LinkId, Item)>,
     pub reports: Vec<Report>,
     pub commit: Option<Box<Commit>>,
+    /// This tick is owed a save, which will follow the one that is on its way.
+    pub awaits_next_save: bool,
     /// What the tick added to each named counter.
     pub counts: Vec<(&'static str, u64)>,
     /// From a room in event mode: it has no work before this time, unless something arrives.

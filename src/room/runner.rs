@@ -68,8 +68,8 @@ impl RoomPlan {
 #[derive(Resource, Default)]
 pub(super) struct Mistakes(pub Vec<String>);
 
-pub(super) struct Running {
-    pub world: World,
+struct Running {
+    world: World,
     saver: Saver,
     schedule: Schedule,
     /// The first tick and its time, which an event-mode room counts its ticks from.
@@ -96,6 +96,17 @@ impl Room {
     /// `clock` times the stages and affects nothing else.
     pub fn new(plan: RoomPlan, clock: fn() -> Duration) -> Self {
         Self { state: State::Planned(plan.into()), clock, laps: Laps::default(), backlog: 0 }
+    }
+
+    /// One whose world can be looked at before its first tick.
+    pub(super) fn built(plan: RoomPlan, now: Duration) -> Result<Self, String> {
+        let running = build(plan, now).map_err(|ending| ending.refusal().to_string())?;
+        Ok(Self {
+            state: State::Running(running.into()),
+            clock: Duration::default,
+            laps: Laps::default(),
+            backlog: 0,
+        })
     }
 
     pub fn world_mut(&mut self) -> Option<&mut World> {
@@ -135,7 +146,7 @@ impl Room {
         {
             info.held = (self.backlog as u64, tick);
         }
-        (info.tick, info.now) = (tick, now);
+        (info.tick, info.now, info.elapsed) = (tick, now, info.elapsed + step);
 
         world.resource_mut::<Time>().advance_by(step);
         world.resource_mut::<Time<Fixed>>().advance_by(step);
@@ -152,7 +163,13 @@ impl Room {
             schedule.run(world);
             commit = saver.finish_tick(world);
         });
-        let commit = commit.map_err(failed)?.map(Box::new);
+        let commit = match commit {
+            Ok(commit) => commit.map(Box::new),
+            Err(last) => {
+                faults::take_caught();
+                return Ok(*last);
+            }
+        };
         for fault in faults::take_caught() {
             faults::report(world, fault);
         }
@@ -198,7 +215,7 @@ pub(crate) fn panic_text(panic: &(dyn Any + Send)) -> String {
     text.unwrap_or("a system panicked").into()
 }
 
-pub(super) fn build(plan: RoomPlan, now: Duration) -> Result<Running, Ending> {
+fn build(plan: RoomPlan, now: Duration) -> Result<Running, Ending> {
     let RoomPlan { blueprint, name, options, seed, first_tick, epoch, stored } = plan;
     let last = stored
         .history
@@ -222,11 +239,12 @@ pub(super) fn build(plan: RoomPlan, now: Duration) -> Result<Running, Ending> {
             now,
             round_start: 0,
             held: (0, 0),
+            elapsed: Duration::ZERO,
             epoch,
             seed,
             key: blake3::derive_key("heronry room", &[&seed[..], &epoch.to_le_bytes()].concat()),
             is_new: woke.is_none(),
-            life: Life { woke, ..Life::default() },
+            life: Life::new(woke),
         })
         .insert_resource(RoomRng(ChaCha20Rng::from_seed(seed).into()))
         .insert_resource(Time::<Fixed>::from_duration(blueprint.settings.step()))
@@ -255,7 +273,7 @@ pub(super) fn build(plan: RoomPlan, now: Duration) -> Result<Running, Ending> {
     app.cleanup();
     let mut world = check_rules(app).map_err(failed)?;
     characters::plugin(&mut world);
-    let image = letters::check(&world, &stored.mail)
+    let image = letters::check(&world, if last.is_some() { &stored.mail } else { &[] })
         .and_then(|()| load::image(&world, &stored.history))
         .map_err(Ending::Unloadable)?;
     let schedule = stage::assemble(&mut world)

@@ -161,6 +161,7 @@ pub(super) struct Seats {
     pub with_post: Vec<SeatId>,
     /// Why the game wants the room closed.
     pub closing: Option<Refusal>,
+    pub has_had_people: bool,
 }
 
 /// A client that asked for something. It may be gone by the time it is answered.
@@ -245,7 +246,8 @@ pub(super) fn install(
         attach_input(world, player);
     }
     let ids = entities::take_block(world);
-    let all = &mut world.resource_mut::<Seats>().into_inner().all;
+    let Seats { all, has_had_people, .. } = world.resource_mut::<Seats>().into_inner();
+    *has_had_people |= class == Class::Person;
     all.resize_with(all.len().max(id.index() + 1), || None);
     let (connection, kept_until, inputs, writes) = Default::default();
     all[id.index()] = Some(

@@ -9,7 +9,7 @@ use super::Quota;
 use crate::protocol::{
     Space,
     bucket::Rate,
-    limits,
+    clean_text, limits,
     post::Cap,
     registry::Registry,
     toml_file::{KeyFault, in_range},
@@ -104,8 +104,8 @@ pub struct Settings {
     /// How long a room with no players stays awake.
     #[serde(with = "humantime_serde")]
     pub empty_timeout: Duration,
-    /// Whether a client's join may make a room.
-    pub client_rooms: bool,
+    /// Whether a client's join may make a room. By default it may, unless the room would be persistent.
+    pub client_rooms: Option<bool>,
     /// Rooms that open on the first join, with default options, even when `client_rooms` is off. A
     /// persistent game that names none has `world`.
     pub rooms: Vec<String>,
@@ -182,7 +182,7 @@ impl Default for Settings {
             watchers: 0,
             seat_hold: None,
             empty_timeout: Duration::from_secs(30),
-            client_rooms: true,
+            client_rooms: None,
             rooms: Vec::new(),
             space: Space::ThreeD,
             precision: 0.01,
@@ -252,6 +252,16 @@ impl Settings {
         in_range("replay_length", self.replay_length, seconds(2)..=seconds(300))?;
         in_range("replay_bytes", self.replay_bytes, 1 << 10..=limits::REPLAY_CHUNK_BYTES)?;
         in_range("save_every", self.time_between_saves(), seconds(1)..=seconds(60))?;
+        if self
+            .rooms
+            .iter()
+            .any(|name| name.is_empty() || clean_text(name, limits::NAME_CHARS) != *name)
+        {
+            return Err(KeyFault::new(
+                "rooms",
+                "must be names of 1 to 64 characters, with no control characters and no space at either end",
+            ));
+        }
         in_range("kept_saves", self.kept_saves, 1..=100)?;
         in_range("line", self.line, 0..=10_000)?;
         in_range("awake_rooms", self.awake_rooms.unwrap_or(1), 1..=1_000_000)?;
@@ -310,6 +320,10 @@ impl Settings {
             None if !self.persistent => Some(Duration::from_secs(7 * 86_400)),
             Some(Retention::Forever) | None => None,
         }
+    }
+
+    pub(crate) fn clients_make_rooms(&self) -> bool {
+        self.client_rooms.unwrap_or(!self.persistent)
     }
 
     pub(crate) fn standing_rooms(&self) -> impl Iterator<Item = &str> {

@@ -68,15 +68,14 @@ impl Database {
 
 /// A checked copy of a backup or of a live store, in a new folder under `beside`.
 fn copy(source: &Path, beside: &Path) -> Step<(TempDir, PathBuf)> {
-    if !source.is_file() {
-        return Err(StoreError::Refused("there is no such file".into()));
-    }
+    // SQLite would say only that it cannot open it.
+    File::open(source)?;
     let folder = tempfile::tempdir_in(beside)?;
     let (path, mut original) =
         (database_path(folder.path()), block_on(Database::attach(source, "ro"))?);
-    if block_on(original.run(sql!("SELECT 1 FROM secrets, rooms, characters LIMIT 0"))).is_err() {
-        return Err(StoreError::Refused("it is not a Heronry store, or it is damaged".into()));
-    }
+    block_on(original.run(sql!("SELECT 1 FROM secrets, rooms, characters LIMIT 0"))).map_err(|error| {
+    StoreError::Refused(format!("{error}; it is not a Heronry store, is damaged, or is a server's own in a folder that you cannot write to"))
+})?;
     original.copy_to(&path)?;
     original.close().map(|()| (folder, path))
 }

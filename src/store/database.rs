@@ -1,6 +1,7 @@
 //! One connection: how it is opened, and how a batch of orders becomes one transaction.
 
 use std::{
+    collections::HashMap,
     fs::{self, File},
     io,
     path::{Path, PathBuf},
@@ -86,8 +87,8 @@ pub(crate) struct Sabotage {
 
 pub(crate) struct Database {
     connection: AnyConnection,
-    /// No fewer than the rooms that clients have named, and when they were last counted.
-    pub(super) named_rooms: Option<(i64, Duration)>,
+    /// By game: no fewer than the rooms that clients have named, and when they were last counted.
+    pub(super) named_rooms: HashMap<String, (i64, Duration)>,
     pub sabotage: Sabotage,
 }
 
@@ -112,7 +113,7 @@ impl Database {
         sqlx::any::install_default_drivers();
         Ok(Self {
             connection: AnyConnection::connect(url).await?,
-            named_rooms: None,
+            named_rooms: HashMap::new(),
             sabotage: Sabotage::default(),
         })
     }
@@ -207,8 +208,8 @@ impl Database {
         let mut outcomes = Vec::with_capacity(orders.len());
         for order in orders {
             outcomes.push(match order {
-                Order::Open { key, making, now } => {
-                    self.open_room(key, making.as_ref(), *now).await?
+                Order::Open { key, making, is_persistent, now } => {
+                    self.open_room(key, making.as_ref(), *is_persistent, *now).await?
                 }
                 Order::Commit { key, epoch, commit, kept_saves } => {
                     self.commit(key, *epoch, commit, *kept_saves).await?
@@ -217,20 +218,17 @@ impl Database {
                     self.take_character(key, *epoch, player, from.as_deref()).await?
                 }
                 Order::Due { game, now, most } => self.due(game, *now, *most).await?,
-                Order::Expire { game, slept_by } => {
-                    Ok(self.expire(game, *slept_by).await.map(|()| Done::Nothing)?)
-                }
+                Order::Expire { game, slept_by, spares_worlds } => Ok(self
+                    .expire(game, *slept_by, *spares_worlds)
+                    .await
+                    .map(|()| Done::Nothing)?),
                 Order::Evict(keep) => Ok(self.evict(*keep).await.map(|()| Done::Nothing)?),
-                Order::Mail { key, after } => {
-                    self.mail(key, *after).await?.map(Done::Mail).map_err(Refusal::SaveRefused)
-                }
+                Order::Mail { key, after } => Ok(Done::Mail(self.mail(key, *after).await?)),
                 Order::Saves(key) => self.list_saves(key).await?,
-                Order::TryRestore { key, number, is_forced } => {
-                    self.check_restore(key, *number, *is_forced).await?
+                Order::ChooseSave { key, number, is_forced } => {
+                    self.choose_save(key, *number, *is_forced).await?
                 }
-                Order::Restore { key, number, is_forced, now } => {
-                    self.restore(key, *number, *is_forced, *now).await?
-                }
+                Order::Replace { key, with, now } => self.replace(key, *with, *now).await?,
             });
         }
         self.run(sql!("COMMIT")).await?;

@@ -1,5 +1,7 @@
 //! Each room's mailbox.
 
+use std::collections::BTreeSet;
+
 use bytes::Bytes;
 
 use super::{
@@ -14,7 +16,7 @@ impl Database {
         &mut self,
         RoomKey { game, name }: &RoomKey,
         after: u64,
-    ) -> Step<Result<Vec<Letter>, String>> {
+    ) -> Step<Vec<Letter>> {
         let all = sql!(
             "SELECT number, other_room, returned, data FROM letters WHERE game = $1 AND room = $2 AND number > $3 ORDER BY number",
             game,
@@ -29,12 +31,12 @@ impl Database {
                     Refusal::NoSuchRoom
                 }
             });
-            Ok(Letter {
+            Letter {
                 number: number as u64,
                 room,
                 returned,
-                sheet: unseal(&data).map_err(|flaw| format!("letter {number} {flaw}"))?,
-            })
+                sheet: unseal(&data).unwrap_or_default(),
+            }
         };
         Ok(self.all(all).await?.into_iter().map(read).collect())
     }
@@ -60,15 +62,13 @@ impl Database {
         self.deliver(&from.game, mailbox, (room, returned), sheet).await
     }
 
-    /// The room is about to be deleted. Gives the senders.
-    pub(super) async fn return_unread(&mut self, key: &RoomKey) -> Step<Vec<String>> {
-        let mut senders = Vec::new();
-        for letter in self
-            .mail(key, 0)
-            .await?
-            .unwrap_or_default()
-            .into_iter()
-            .filter(|letter| letter.returned.is_none())
+    /// Empties the mailbox of a room that is being replaced, in case a letter is why. Gives the senders.
+    pub(super) async fn return_unread(&mut self, key: &RoomKey) -> Step<BTreeSet<String>> {
+        let (mut senders, unread) = (BTreeSet::new(), self.mail(key, 0).await?);
+        self.run(sql!("DELETE FROM letters WHERE game = $1 AND room = $2", &key.game, &key.name))
+            .await?;
+        for letter in
+            unread.into_iter().filter(|letter| letter.returned.is_none() && letter.room != key.name)
         {
             self.deliver(
                 &key.game,
@@ -77,7 +77,7 @@ impl Database {
                 &letter.sheet,
             )
             .await?;
-            senders.push(letter.room);
+            senders.insert(letter.room);
         }
         Ok(senders)
     }

@@ -21,7 +21,7 @@ use std::{fs::File, io, path::Path};
 pub(crate) use clips::{ClipFolder, ClipWriter};
 pub(crate) use database::{Database, Lock, Sabotage, StoreError, database_path};
 pub use orders::SaveInfo;
-pub(crate) use orders::{Done, Keep, Making, Opened, Order, Outcome, RoomKey};
+pub(crate) use orders::{Done, Keep, Making, Opened, Order, Outcome, Replacement, RoomKey};
 pub(crate) use secrets::{admin_token_path, secret};
 pub(crate) use thread::StoreThread;
 

@@ -1,6 +1,6 @@
 //! What the host asks of the store, and what it hears back.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, fmt, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -38,12 +38,20 @@ pub(crate) struct Making {
     pub keep: Keep,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Replacement {
+    Save { number: u64, is_forced: bool },
+    NewRoom,
+    Nothing,
+}
+
 #[derive(Debug)]
 pub(crate) enum Order {
     /// Marks the room awake in a new epoch, and loads it.
     Open {
         key: RoomKey,
         making: Option<Making>,
+        is_persistent: bool,
         now: Duration,
     },
     /// It is refused as `NoSuchRoom` unless it follows on from what the store has.
@@ -70,6 +78,7 @@ pub(crate) enum Order {
     Expire {
         game: String,
         slept_by: Duration,
+        spares_worlds: bool,
     },
     /// Deletes the sleeping rooms with generated names that are over the caps, oldest first.
     Evict(Keep),
@@ -79,17 +88,16 @@ pub(crate) enum Order {
         after: u64,
     },
     Saves(RoomKey),
-    /// Says whether the same restore would be taken, and does nothing.
-    TryRestore {
+    /// Says whether a restore would be taken, and keeps that save from being trimmed meanwhile.
+    ChooseSave {
         key: RoomKey,
         number: u64,
         is_forced: bool,
     },
-    /// For a room that is not running. With no number, it is reset.
-    Restore {
+    /// For a room that is not running.
+    Replace {
         key: RoomKey,
-        number: Option<u64>,
-        is_forced: bool,
+        with: Replacement,
         now: Duration,
     },
 }
@@ -126,7 +134,7 @@ pub(crate) enum Done {
     Opened(Box<Opened>),
     /// With the rooms that it has returned letters to, and when the room is to wake if it now sleeps.
     Committed {
-        returned_to: Vec<String>,
+        returned_to: BTreeSet<String>,
         wake_at: Option<Duration>,
     },
     Mail(Vec<Letter>),

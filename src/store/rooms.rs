@@ -1,11 +1,12 @@
 //! A stored room's life: made, woken, written to, put to sleep and deleted.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use super::{
-    Database, Done, Keep, Making, Opened, RoomKey,
+    Database, Done, Keep, Making, Opened, Replacement, RoomKey,
     database::{Step, millis, sql},
-    seal::{Packing, seal},
+    saves::History,
+    seal::{Packing, seal, seal_save},
 };
 use crate::protocol::{
     Refusal,
@@ -22,6 +23,7 @@ impl Database {
         &mut self,
         key: &RoomKey,
         making: Option<&Making>,
+        is_persistent: bool,
         now: Duration,
     ) -> Step {
         let RoomKey { game, name } = key;
@@ -35,7 +37,7 @@ impl Database {
         match (known, making) {
             (None, None) => return Ok(Err(Refusal::NoSuchRoom)),
             (None, Some(making)) => {
-                if let Some(limit) = self.limit_on(making, now).await? {
+                if let Some(limit) = self.limit_on(game, making, now).await? {
                     return Ok(Err(Refusal::StoredRooms(limit.into())));
                 }
                 let maker = making.maker.as_ref().map(|maker| &maker.0);
@@ -55,11 +57,12 @@ impl Database {
             (Some(_), _) => {}
         }
         let woken = sql!(
-            "UPDATE rooms SET epoch = epoch + 1, slept_at = NULL, wake_at = NULL WHERE game = $1 AND name = $2 RETURNING epoch, options, is_pooled, records, first_save",
+            "UPDATE rooms SET epoch = epoch + 1, is_persistent = $3, letters_sent = 0, slept_at = NULL, wake_at = NULL WHERE game = $1 AND name = $2 RETURNING epoch, options, is_pooled, records",
             game,
-            name
+            name,
+            i64::from(is_persistent)
         );
-        let (epoch, options, is_pooled, records, first_save): (i64, String, i64, i64, i64) =
+        let (epoch, options, is_pooled, records): (i64, String, i64, i64) =
             self.one(woken).await?.ok_or(sqlx::Error::RowNotFound)?;
         let mut opened = Opened {
             epoch: epoch as u64,
@@ -69,41 +72,55 @@ impl Database {
             warning: None,
         };
         if known.is_some() {
-            let history = self.history(key, first_save, records, &mut opened.warning).await?;
+            let History { records: history, damage, is_whole, .. } = self.history(key).await?;
             let (characters, mail) = (self.held_characters(key).await?, self.mail(key, 0).await?);
-            opened.stored = history.and_then(|history| {
-                Ok(Stored {
-                    epoch: epoch as u64 - 1,
-                    records: records as u64,
-                    history,
-                    characters,
-                    mail: mail?,
-                })
-            });
+            let stored = Stored {
+                epoch: epoch as u64 - 1,
+                records: records as u64,
+                history,
+                characters,
+                mail,
+            };
+            (opened.stored, opened.warning) = match damage {
+                Some(damage) if !is_whole => (Err(damage), None),
+                damage => (
+                    Ok(stored),
+                    damage.map(|damage| {
+                        format!("{damage}; an older save and the journal stand in for it")
+                    }),
+                ),
+            };
         }
         Ok(Ok(Done::Opened(opened.into())))
     }
 
     /// A room with a generated name is never refused: that would keep a player from playing at all.
-    async fn limit_on(&mut self, making: &Making, now: Duration) -> Step<Option<&'static str>> {
+    async fn limit_on(
+        &mut self,
+        game: &str,
+        making: &Making,
+        now: Duration,
+    ) -> Step<Option<&'static str>> {
         let Some(maker) = making.maker.as_ref().filter(|_| !making.is_pooled) else {
             return Ok(None);
         };
         let own = self
-            .one(sql!("SELECT COUNT(*) FROM rooms WHERE is_pooled = 0 AND maker = $1", &maker.0))
+            .one(sql!(
+                "SELECT COUNT(*) FROM rooms WHERE is_pooled = 0 AND game = $1 AND maker = $2",
+                game,
+                &maker.0
+            ))
             .await?;
         if own >= Some((i64::from(making.keep.rooms_each),)) {
             return Ok(Some("player_stored_rooms"));
         }
         let most = i64::from(making.keep.rooms);
-        let (count, counted) = match self
-            .named_rooms
-            .filter(|(count, counted)| *count < most || now < *counted + RECOUNT_AFTER)
+        let (count, counted) = match self.named_rooms.get(game).copied().filter(|(count, counted)| *count < most || now < *counted + RECOUNT_AFTER)
         {
             Some(known) => known,
             None => (
                 self.one::<(i64,)>(sql!(
-                    "SELECT COUNT(*) FROM rooms WHERE is_pooled = 0 AND maker IS NOT NULL"
+                    "SELECT COUNT(*) FROM rooms WHERE is_pooled = 0 AND game = $1 AND maker IS NOT NULL", game
                 ))
                 .await?
                 .unwrap_or_default()
@@ -111,7 +128,7 @@ impl Database {
                 now,
             ),
         };
-        self.named_rooms = Some((count + i64::from(count < most), counted));
+        self.named_rooms.insert(game.into(), (count + i64::from(count < most), counted));
         Ok((count >= most).then_some("stored_rooms"))
     }
 
@@ -127,7 +144,7 @@ impl Database {
         let added = i64::from(commit.record.is_some() || commit.follows.is_none());
         let fence = sql!(
             "UPDATE rooms SET records = records + $5, last_save = last_save + $6 \
-             WHERE game = $1 AND name = $2 AND epoch = $3 AND slept_at IS NULL AND records = COALESCE($4, records) RETURNING records, last_save",
+             WHERE game = $1 AND name = $2 AND epoch = $3 AND slept_at IS NULL AND records = COALESCE($4, records) RETURNING records, last_save, letters_sent",
             game,
             name,
             epoch as i64,
@@ -135,7 +152,8 @@ impl Database {
             added,
             i64::from(commit.save.is_some()),
         );
-        let Some((records, last_save)) = self.one::<(i64, i64)>(fence).await? else {
+        let Some((records, last_save, letters_sent)) = self.one::<(i64, i64, i64)>(fence).await?
+        else {
             return Ok(Err(Refusal::NoSuchRoom));
         };
         if let Some(record) = &commit.record {
@@ -149,7 +167,7 @@ impl Database {
             .await?;
         }
         if let Some((kind, save)) = &commit.save {
-            let (kind, data) = (<&str>::from(kind), seal(save, Packing::Zstd)?);
+            let (kind, data) = (<&str>::from(kind), seal_save(std::slice::from_ref(save))?);
             self.run(sql!(
                 "INSERT INTO saves VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
                 game,
@@ -176,25 +194,32 @@ impl Database {
             ))
             .await?;
         }
-        for (to, sheet) in &commit.letters {
-            self.post_letter(key, to, sheet).await?;
+        if !commit.letters.is_empty() {
+            for (to, sheet) in commit
+                .letters
+                .iter()
+                .skip((letters_sent as u64).saturating_sub(commit.letters_before) as usize)
+            {
+                self.post_letter(key, to, sheet).await?;
+            }
+            let sent = commit.letters_before as i64 + commit.letters.len() as i64;
+            self.run(sql!(
+                "UPDATE rooms SET letters_sent = $3 WHERE game = $1 AND name = $2",
+                game,
+                name,
+                sent
+            ))
+            .await?;
         }
-        let mut returned_to = Vec::new();
-        let wake_at = match commit.then {
-            None => None,
-            Some(Then::Sleep(alarm)) => self.put_to_sleep(key, commit.now, alarm).await?,
-            Some(Then::SetAside) => {
-                self.set_aside(key).await?;
-                self.put_to_sleep(key, commit.now, None).await.map(|_| None)?
-            }
-            Some(Then::Delete) => {
-                returned_to = self.return_unread(key).await?;
-                self.run(sql!("DELETE FROM rooms WHERE game = $1 AND name = $2", game, name))
-                    .await
-                    .map(|_| None)?
-            }
-        };
-        Ok(Ok(Done::Committed { returned_to, wake_at }))
+        match commit.then {
+            None => Ok(Ok(Done::Committed { returned_to: BTreeSet::new(), wake_at: None })),
+            Some(Then::Sleep(alarm)) => Ok(Ok(Done::Committed {
+                returned_to: BTreeSet::new(),
+                wake_at: self.put_to_sleep(key, commit.now, alarm).await?,
+            })),
+            Some(Then::SetAside) => self.replace(key, Replacement::NewRoom, commit.now).await,
+            Some(Then::Delete) => self.replace(key, Replacement::Nothing, commit.now).await,
+        }
     }
 
     /// Gives the time when it is to wake.
@@ -239,12 +264,18 @@ impl Database {
     }
 
     /// A room that is due to wake is spared. It may be one that the last process had awake.
-    pub(super) async fn expire(&mut self, game: &str, slept_by: Duration) -> Step<()> {
+    pub(super) async fn expire(
+        &mut self,
+        game: &str,
+        slept_by: Duration,
+        spares_worlds: bool,
+    ) -> Step<()> {
         let old = sql!(
-            "DELETE FROM rooms WHERE game = $1 AND name IN (SELECT name FROM rooms WHERE game = $1 AND slept_at <= $2 AND COALESCE(wake_at, 1) <> 0 LIMIT $3)",
+            "DELETE FROM rooms WHERE game = $1 AND name IN (SELECT name FROM rooms WHERE game = $1 AND slept_at <= $2 AND COALESCE(wake_at, 1) <> 0 AND is_persistent <= $4 LIMIT $3)",
             game,
             millis(slept_by),
             SWEPT_AT_ONCE,
+            i64::from(!spares_worlds),
         );
         self.run(old).await.map(drop)
     }
@@ -252,7 +283,7 @@ impl Database {
     pub(super) async fn evict(&mut self, keep: Keep) -> Step<()> {
         let over = sql!(
             "DELETE FROM rooms WHERE (game, name) IN (SELECT game, name FROM ( \
-               SELECT game, name, ROW_NUMBER() OVER (ORDER BY slept_at DESC) AS of_all, ROW_NUMBER() OVER (PARTITION BY maker ORDER BY slept_at DESC) AS of_own \
+               SELECT game, name, ROW_NUMBER() OVER (PARTITION BY game ORDER BY slept_at DESC) AS of_all, ROW_NUMBER() OVER (PARTITION BY game, maker ORDER BY slept_at DESC) AS of_own \
                FROM rooms WHERE is_pooled = 1 AND maker IS NOT NULL AND slept_at IS NOT NULL AND COALESCE(wake_at, 1) <> 0 \
              ) AS ranked WHERE of_all > $1 OR of_own > $2 LIMIT $3)",
             i64::from(keep.rooms),

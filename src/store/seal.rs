@@ -2,6 +2,8 @@
 
 use bytes::Bytes;
 
+use crate::protocol::codec;
+
 const VERSION: u8 = 1;
 const CHECKSUM: usize = 16;
 
@@ -34,4 +36,13 @@ pub(super) fn unseal(sealed: &[u8]) -> Result<Bytes, String> {
             .map_err(|error| format!("does not decompress: {error}")),
         _ => Err("is in the format of a newer Heronry".into()),
     }
+}
+
+/// A save is a list of records: the whole room, and then any part of the journal that was set aside with it.
+pub(super) fn seal_save(records: &[Bytes]) -> std::io::Result<Vec<u8>> {
+    seal(&codec::encode(&records), Packing::Zstd)
+}
+
+pub(super) fn unseal_save(sealed: &[u8]) -> Result<Vec<Bytes>, String> {
+    codec::take_stored(&mut &unseal(sealed)?[..])
 }

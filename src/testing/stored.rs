@@ -43,7 +43,12 @@ pub(crate) fn check_store(
             continue;
         };
         let Some(Done::Opened(opened)) = store
-            .carry_out(&[Order::Open { key: key.clone(), making: None, now: clock() }])
+            .carry_out(&[Order::Open {
+                key: key.clone(),
+                making: None,
+                is_persistent: false,
+                now: clock(),
+            }])
             .pop()
             .transpose()?
         else {
@@ -51,15 +56,7 @@ pub(crate) fn check_store(
         };
         let Opened { epoch, options, stored, warning, .. } = *opened;
         let woken = stored.and_then(|stored| {
-            let plan = RoomPlan {
-                epoch,
-                stored,
-                ..RoomPlan::new(
-                    blueprint.clone(),
-                    key.name.clone(),
-                    blueprint.stored_options(&options)?,
-                )
-            };
+            let plan = blueprint.plan_stored(key.name.clone(), &options, epoch, stored)?;
             Room::new(plan, clock).tick(clock(), &mut Vec::new()).reports.into_iter().try_for_each(
                 |report| match report {
                     Report::Ended(Ending::Unloadable(cause)) => Err(cause),

@@ -195,3 +195,11 @@ fn the_bots_do_notice_a_store_that_has_gone_back() {
     harness.run(seconds(1));
     assert!(harness.script_count("coins_lost") > 10 && harness.script_count("coins_doubled") > 10);
 }
+
+#[test]
+fn the_journal_is_trimmed_when_only_characters_change() {
+    let (mut harness, ada) =
+        at_home(&homestead::game().settings(|settings| settings.save_every = Some(seconds(1))));
+    (0..200).for_each(|_| pay(&mut harness, ada, 1));
+    assert!(count_rows(&mut harness, "SELECT COUNT(*) FROM journal") <= 42);
+}

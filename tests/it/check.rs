@@ -132,4 +132,21 @@ fn it_finds_state_that_a_restore_would_lose_until_that_is_saved_or_excused() {
         "{found:?}"
     );
     assert_eq!(findings(|app| _ = app.save::<Mood>().unsaved::<Visits>()), [""; 0]);
+
+    let found = findings(|app| {
+        app.save::<Mood>()
+            .save::<Visits>()
+            .add_systems(Tick, |new: Query<(), Added<Mood>>, mut visits: ResMut<Visits>| {
+                visits.0 += new.count() as u32
+            })
+            .add_systems(Startup, |mut commands: Commands| {
+                _ = commands.spawn(Replicated).observe(|_: On<Transferred>| {})
+            });
+    });
+    assert!(
+        found.len() == 2
+            && found[0].contains("`Visits` changes at each wake")
+            && found[1].contains("own observers"),
+        "{found:?}"
+    );
 }

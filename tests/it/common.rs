@@ -276,7 +276,7 @@ pub fn stdout(output: Output) -> String {
 }
 
 pub fn persistent(game: Game) -> Game {
-    game.settings(|settings| settings.persistent = true)
+    game.settings(|settings| (settings.persistent, settings.client_rooms) = (true, Some(true)))
 }
 
 /// The values of a component, in order.

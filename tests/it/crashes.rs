@@ -243,7 +243,9 @@ fn a_live_store_can_be_backed_up_checked_and_restored_but_not_shared() {
         failure(site.command(&["backup", "monday"])).1.contains("exists")
             && failure(site.command(&["restore", "monday"])).1.contains("another server")
     );
-    assert!(site.run(&["check", "--saves", "monday"]).contains("1 rooms and 3 characters"));
+    assert!(
+        site.run(&["check", "--saves", "monday"]).contains("rooms tried: 1; characters tried: 3")
+    );
     assert!(
         failure(site.command(&["rooms", "restore", "homestead", "world", "1"]))
             .1

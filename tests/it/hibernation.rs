@@ -121,9 +121,14 @@ fn startup_and_observers_run_again_on_waking_and_double_nothing() {
     );
 
     world.remove_resource::<Round>();
+    let chest = world.query_filtered::<Entity, With<Dial>>().single(world).unwrap();
+    world.entity_mut(chest).remove::<Dial>();
     let back = fall_asleep(&mut harness, ada);
     let ada = wake(&mut harness, back);
-    assert_eq!(harness.client(ada).resource::<Round>(), None);
+    assert_eq!(
+        (harness.client(ada).resource::<Round>(), all(harness.world(ada), |_: Dial| ()).len()),
+        (None, 0)
+    );
 }
 
 #[test]
@@ -400,4 +405,96 @@ fn mistakes_in_what_is_saved_stop_the_start() {
         persistent(game()).settings(|settings| settings.player_host = true),
         &["player_host", "persistent"],
     );
+}
+
+#[test]
+fn a_room_that_nobody_entered_is_not_kept() {
+    let mut harness = Harness::new(&persistent(game()), 1).unwrap();
+    let ada =
+        harness.add(harness.join().room("home"), LinkConditions { loss: 0.999_999, ..perfect() });
+    harness.run(seconds(1));
+    assert_eq!(harness.rooms(), ["home"]);
+    fall_asleep(&mut harness, ada);
+    assert_eq!(harness.saves("home"), Err(Refusal::NoSuchRoom));
+}
+
+#[test]
+fn a_slow_store_is_given_one_save_at_a_time_however_often_alarms_change() {
+    let restless = |app: &mut App| {
+        _ = app.add_systems(Tick, |mut alarms: ResMut<Alarms>| alarms.after("idle", seconds(60)))
+    };
+    let (mut harness, ada) = at_home(&game_with(restless));
+    harness.set_store_delay(seconds(5));
+    let (saves, frames) = (harness.count("saves"), harness.client(ada).traffic().frames);
+    harness.client_mut(ada).set_input(&Push(1.0)).unwrap();
+    harness.run(seconds(20));
+    assert!(
+        harness.count("saves") <= saves + 5 && harness.client(ada).traffic().frames > frames + 20
+    );
+}
+
+#[test]
+fn waking_is_no_removal_and_repeats_no_message_from_startup() {
+    #[derive(Message)]
+    struct Plant;
+
+    let game = game_with(|app| {
+        app.add_message::<Plant>()
+            .add_systems(Startup, |mut plant: MessageWriter<Plant>, mut commands: Commands| {
+                plant.write(Plant);
+                commands.spawn(Blob("tree".into()));
+            })
+            .add_systems(
+                Tick,
+                |mut planted: MessageReader<Plant>,
+                 mut felled: RemovedComponents<Blob>,
+                 mut commands: Commands| {
+                    planted.read().for_each(|_| _ = commands.spawn(Number(1)));
+                    felled.read().for_each(|_| _ = commands.spawn(Number(2)));
+                },
+            );
+    });
+    let (mut harness, ada) = at_home(&game);
+    harness.restart();
+    come_back(&mut harness, &[ada]);
+    assert_eq!(numbers(harness.world(ada)), [1]);
+}
+
+#[test]
+fn a_games_own_relationship_is_saved_in_its_order() {
+    #[derive(Component)]
+    #[relationship(relationship_target = Holds)]
+    struct InChest(Entity);
+    #[derive(Component)]
+    #[relationship_target(relationship = InChest)]
+    struct Holds(Vec<Entity>);
+
+    let (mut harness, ada) =
+        at_home(&persistent(game_with(|app| _ = app.save_relationship::<InChest>())));
+    let world = harness.world(ada);
+    let (chest, items) = (
+        world.spawn(Name::new("chest")).id(),
+        [1, 2, 3].map(|number| world.spawn(Number(number)).id()),
+    );
+    for item in [2, 0, 1] {
+        harness.world(ada).entity_mut(items[item]).insert(InChest(chest));
+        harness.tick();
+    }
+    harness.crash();
+    come_back(&mut harness, &[ada]);
+    let world = harness.world(ada);
+    let (name, holds) = world.query::<(&Name, &Holds)>().single(world).unwrap();
+    assert_eq!(
+        (name.as_str(), holds.iter().map(|item| world.get::<Number>(item).unwrap().0).collect()),
+        ("chest", vec![3, 1, 2])
+    );
+}
+
+#[test]
+fn turning_persistent_off_does_not_expire_a_world() {
+    let (mut harness, ada) = at_home(&persistent(game()));
+    fall_asleep(&mut harness, ada);
+    harness.deploy(&game()).unwrap();
+    harness.skip(seconds(30 * 86_400));
+    assert_eq!(harness.saves("home").unwrap().len(), 2);
 }

@@ -47,21 +47,27 @@ fn two_rooms(game: &Game) -> (Harness, ClientId) {
 
 #[test]
 fn a_letter_wakes_its_room_or_comes_back() {
-    let (mut harness, ada) = two_rooms(&trading());
-    ["far", "nowhere"].into_iter().for_each(|room| ship(&mut harness, ada, room));
+    let (mut harness, ada) =
+        two_rooms(&trading().settings(|settings| settings.rooms = vec!["market".into()]));
+    ["far", "nowhere", "market"].into_iter().for_each(|room| ship(&mut harness, ada, room));
     harness.run(seconds(1));
     assert_eq!(
         (stocks(&mut harness), harness.log(ada)),
-        ([99, 101], vec!["joined".into(), "no_such_room".into()])
+        ([98, 101], vec!["joined".into(), "no_such_room".into()])
     );
-    assert_eq!(harness.world_of("far").unwrap().resource::<Log>().0, ["home"]);
+    for room in ["far", "market"] {
+        assert_eq!(harness.world_of(room).unwrap().resource::<Log>().0, ["home"]);
+    }
 }
 
 #[test]
 fn a_letter_counts_once_whichever_statement_fails_or_the_server_dies_at() {
-    for (game, then_crash) in
-        [(persistent(trading()), true), (persistent(trading()), false), (trading(), true)]
-    {
+    for (game, then_crash) in [
+        (persistent(trading()), true),
+        (persistent(trading()), false),
+        (trading(), true),
+        (trading(), false),
+    ] {
         let game = game.settings(|settings| settings.empty_timeout = seconds(12));
         for step in 0..60 {
             let (mut harness, ada) = two_rooms(&game);
@@ -86,4 +92,36 @@ fn a_letter_counts_once_whichever_statement_fails_or_the_server_dies_at() {
             );
         }
     }
+}
+
+#[test]
+fn what_startup_sends_is_sent_once() {
+    let sending = |app: &mut App| {
+        app.letter::<Parcel>()
+            .add_systems(Startup, |mut commands: Commands| commands.send_to_room("home", Parcel(1)))
+            .add_observer(|_: On<FromRoom<Parcel>>, mut counters: ResMut<Counters>| {
+                counters.add("parcels", 1)
+            });
+    };
+    let (mut harness, _) = at_home(&game_with(sending));
+    harness.run(seconds(1));
+    harness.restart();
+    harness.run(seconds(1));
+    assert_eq!(harness.count("parcels"), 1);
+}
+
+#[test]
+fn a_letter_that_makes_an_ordinary_room_panic_goes_back() {
+    let fragile = |app: &mut App| {
+        app.letter::<Parcel>()
+            .add_observer(|_: On<FromRoom<Parcel>>| -> Result { panic!("too heavy") })
+            .add_observer(|_: On<Returned<Parcel>>, mut counters: ResMut<Counters>| {
+                counters.add("returned", 1)
+            });
+    };
+    let (mut harness, ada) = two_rooms(&game_with(fragile));
+    harness.world(ada).insert_resource(Round(1));
+    ship(&mut harness, ada, "far");
+    harness.run(seconds(130));
+    assert_eq!((fault_kinds(&harness), harness.count("returned")), (vec!["failed_rooms"], 1));
 }

@@ -59,7 +59,8 @@ fn options_are_checked_reach_the_room_and_keep_players_apart() {
 #[test]
 fn a_game_can_forbid_rooms_made_by_clients() {
     let game = game().settings(|settings| {
-        (settings.client_rooms, settings.rooms, settings.seats) = (false, vec!["hall".into()], 1)
+        (settings.client_rooms, settings.rooms, settings.seats) =
+            (Some(false), vec!["hall".into()], 1)
     });
     let mut harness = Harness::new(&game, 1).unwrap();
     assert_eq!(harness.try_join(|join| join.room("mine")), Err(Refusal::NoSuchRoom));

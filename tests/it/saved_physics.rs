@@ -83,6 +83,7 @@ macro_rules! in_each_space {
                 ];
                 shapes.extend($more_shapes);
                 let count = shapes.len();
+harness.spawn(ada, KinematicCharacterController { slide: false, custom_mass: Some(3.0), ..Default::default() });
                 for (number, shape) in (0..).zip(shapes) {
                     harness.spawn(ada, (Number(number), shape, Transform::from_xyz(50.0, 0.0, 0.0).with_scale(Vec3::splat(2.0))));
                 }
@@ -95,6 +96,7 @@ macro_rules! in_each_space {
                 let before = sizes(&mut harness);
                 harness.restart();
                 assert_eq!((sizes(&mut harness), before.len()), (before, count));
+assert_eq!(all(harness.world_of("home").unwrap(), |own: KinematicCharacterController| (own.slide, own.custom_mass == Some(3.0))), [(false, true)]);
             }
         }
     )*};

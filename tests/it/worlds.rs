@@ -26,7 +26,7 @@ fn a_crash_keeps_every_change_and_lets_only_motion_and_what_is_opted_out_go_back
         Owner(player),
         Transform::from_xyz(1.0, 0.0, 0.0),
     ));
-    world.entity_mut(stripped).remove::<Dial>().insert((Claimable, ChildOf(changed)));
+    world.entity_mut(stripped).remove::<(Dial, Blob)>().insert((Claimable, ChildOf(changed)));
     world.entity_mut(moved).insert((Transform::from_xyz(4.0, 0.0, 0.0), Blob("new".into())));
     world.entity_mut(hidden).insert(Unsaved);
     world.despawn(despawned);
@@ -51,7 +51,11 @@ fn a_crash_keeps_every_change_and_lets_only_motion_and_what_is_opted_out_go_back
         (None, Some(Blob("old".into())), Some(Round(7)))
     );
     let world = harness.world(ada);
-    assert!(entity(world, b).contains::<Claimable>() && entity(world, b).contains::<ChildOf>());
+    assert!(
+        !entity(world, b).contains::<Blob>()
+            && entity(world, b).contains::<Claimable>()
+            && entity(world, b).contains::<ChildOf>()
+    );
     assert_eq!(numbers(world), [2, 4, 6, 10]);
     assert_ne!(
         world.resource_mut::<RoomRng>().random::<u64>(),
@@ -261,6 +265,7 @@ fn a_damaged_save_falls_back_only_where_the_journal_makes_that_lossless() {
             (Err("save_refused"), 2),
             "{statements}"
         );
+        assert!(matches!(harness.wake_room("home"), Err(Refusal::SaveRefused(_))));
         harness.reset_room("home").unwrap();
         harness.try_join(|join| join.room("home")).unwrap();
     }
@@ -268,4 +273,54 @@ fn a_damaged_save_falls_back_only_where_the_journal_makes_that_lossless() {
     let (joined, mut harness) = damaged(game(), NEWEST);
     assert_eq!((joined, fault_kinds(&harness)), (Ok(vec![]), vec!["refused_saves"]));
     assert!(harness.saves("home").unwrap().iter().any(|save| save.kind == SaveKind::Aside));
+}
+
+#[test]
+fn a_room_that_panics_behind_a_slow_save_comes_back_once() {
+    let fragile = |app: &mut App| {
+        _ = app.add_systems(Tick, |numbers: Query<&Number>| assert!(numbers.is_empty()))
+    };
+    let (mut harness, ada) = at_home(&persistent(game_with(fragile)));
+    harness.set_store_delay(ms(1_500));
+    harness.world(ada).commands().save_room();
+    harness.world(ada).flush();
+    harness.tick();
+    harness.spawn(ada, Number(1));
+    harness.run(seconds(30));
+    assert_eq!(
+        (harness.rooms(), fault_kinds(&harness), harness.client(ada).status()),
+        (vec!["home"], vec!["failed_rooms"], &Status::Playing)
+    );
+    assert!(harness.world_of("home").is_some());
+}
+
+#[test]
+fn any_listed_save_can_be_restored_and_a_reset_keeps_the_journal_of_a_room_that_is_down() {
+    let (mut harness, ada) = at_home(&world());
+    for number in 1..=2 {
+        harness.spawn(ada, Number(number));
+        harness.run(seconds(31));
+    }
+    let restored = |harness: &mut Harness, pick: fn(Vec<heronry::SaveInfo>) -> u64| {
+        let number = pick(harness.saves("home").unwrap());
+        harness.restore_room("home", number, false).unwrap();
+        let bob = harness.try_join(|join| join.room("home")).unwrap();
+        (numbers(harness.world(bob)), bob)
+    };
+    let (found, bob) = restored(&mut harness, |saves| saves[0].number);
+    assert_eq!(found, [1]);
+
+    harness.spawn(bob, Number(3));
+    harness.tick();
+    harness.crash();
+    harness.reset_room("home").unwrap();
+    assert_eq!(restored(&mut harness, |saves| saves.last().unwrap().number).0, [1, 3]);
+}
+
+#[test]
+fn clients_make_no_lasting_worlds_unless_the_game_says_so() {
+    let mut harness =
+        Harness::new(&game().settings(|settings| settings.persistent = true), 1).unwrap();
+    assert_eq!(harness.try_join(|join| join.room("mine")), Err(Refusal::NoSuchRoom));
+    harness.try_join(|join| join.room("world")).unwrap();
 }

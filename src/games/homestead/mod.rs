@@ -65,6 +65,7 @@ impl Call for Give {
 pub fn game() -> Game {
     let settings = |settings: &mut Settings| {
         settings.persistent = true;
+        settings.client_rooms = Some(true);
         settings.space = Space::TwoD;
     };
     Game::new("homestead", protocol, rules::rules)

@@ -128,7 +128,7 @@ impl Directory {
 
     fn room_for(&mut self, applicant: &Applicant, now: Duration) -> Result<RoomId, Refusal> {
         let Applicant { game, request, options, origin, claim, .. } = applicant;
-        if self.shutdown.as_ref().is_some_and(|shutdown| claim.is_none() || shutdown.is_stopping) {
+        if self.is_stopping() || (claim.is_none() && !self.takes_joins()) {
             return Err(Refusal::ServerStopping);
         }
         let key = |name: &str| RoomKey { game: game.name.clone(), name: name.into() };
@@ -147,7 +147,7 @@ impl Directory {
                     .find(|name| *options == defaults && self.find(&key(name)).is_none())
                 {
                     Some(name) => name.into(),
-                    None if !settings.client_rooms && *origin != Origin::Operator => {
+                    None if !settings.clients_make_rooms() && *origin != Origin::Operator => {
                         return Err(Refusal::NoSuchRoom);
                     }
                     None => format!("{:016x}", self.rng.random::<u64>()),
@@ -160,7 +160,7 @@ impl Directory {
         let is_standing = settings.standing_rooms().any(|standing| standing == name);
         let may_make = claim.is_none()
             && !request.watch
-            && (is_standing || settings.client_rooms || *origin == Origin::Operator);
+            && (is_standing || settings.clients_make_rooms() || *origin == Origin::Operator);
         if claim.is_none() {
             if is_standing && *options != defaults {
                 return Err(Refusal::OptionsDiffer(defaults.to_string()));

@@ -23,7 +23,7 @@ const FIRST_BACK_OFF: Duration = Duration::from_millis(500);
 /// Well within the time for which a client tries to resume.
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(8);
 
-/// A persistent room that has failed. If the refusal may pass, it wakes by itself when its time is up.
+/// A room that has failed. If the refusal may pass, it wakes by itself when its time is up.
 pub(super) struct Setback {
     why: Refusal,
     until: Duration,
@@ -32,23 +32,31 @@ pub(super) struct Setback {
     is_waiting: bool,
 }
 
+pub(super) fn silent() -> Refusal {
+    Refusal::StoreFailed("it does not answer".into())
+}
+
 pub(super) struct Shutdown {
     drain_until: Duration,
-    pub is_stopping: bool,
-    pub unsaved: Vec<RoomKey>,
+    is_stopping: bool,
+    unsaved: Vec<RoomKey>,
 }
 
 impl Directory {
-    /// Has the store make or load the room.
+    /// Has the store make or load the room, unless it is here already.
     pub(super) fn open(
         &mut self,
         key: RoomKey,
         making: Option<Making>,
         now: Duration,
     ) -> Result<RoomId, Refusal> {
+        if let Some(room) = self.by_name.get(&key) {
+            return Ok(*room);
+        }
+        let is_stopping = self.is_stopping();
         let game = self.games.get_mut(&key.game).ok_or(Refusal::NoSuchRoom)?;
         match self.setbacks.get_mut(&key) {
-            _ if self.shutdown.is_some() => return Err(Refusal::ServerStopping),
+            _ if is_stopping => return Err(Refusal::ServerStopping),
             Some(setback) if now < setback.until => return Err(setback.why.clone()),
             _ if self.rooms.len() >= self.quotas.limits.rooms as usize => {
                 return Err(Refusal::ServerBusy("rooms".into()));
@@ -60,6 +68,7 @@ impl Directory {
         }
         (self.last_id, game.awake) = (self.last_id + 1, game.awake + 1);
         let (id, blueprint) = (RoomId(self.last_id), game.blueprint.clone());
+        let is_persistent = blueprint.settings.persistent;
         let (applicants, chores, outflow) = Default::default();
         let entry = Entry {
             key: key.clone(),
@@ -79,16 +88,17 @@ impl Directory {
         };
         self.by_name.insert(key.clone(), id);
         self.rooms.insert(id, entry);
-        self.order(Purpose::Open(id), Order::Open { key, making, now });
+        self.order(Purpose::Open(id), Order::Open { key, making, is_persistent, now });
         Ok(id)
     }
 
     pub(super) fn opened(&mut self, room: RoomId, outcome: Outcome, now: Duration) {
         // It may turn out to belong to another pool.
         self.set_phase(room, Phase::Closing);
+        let is_stopping = self.is_stopping();
         let Some(entry) = self.rooms.get_mut(&room) else { return };
         let Opened { epoch, options, is_pooled, stored, warning } = match outcome {
-            _ if self.shutdown.is_some() => return self.remove(room, now),
+            _ if is_stopping => return self.remove(room, now),
             Ok(Done::Opened(opened)) => *opened,
             other => {
                 return self.fail_to_open(room, other.err().unwrap_or(Refusal::NoSuchRoom), now);
@@ -97,12 +107,8 @@ impl Directory {
         (entry.epoch, entry.is_pooled) = (epoch, is_pooled);
         let (key, blueprint) = (entry.key.clone(), entry.blueprint.clone());
         warning.into_iter().for_each(|warning| self.fault(key.clone(), "damaged_saves", warning));
-        match stored.and_then(|stored| Ok((stored, blueprint.stored_options(&options)?))) {
-            Ok((stored, options)) => self.start(
-                room,
-                RoomPlan { epoch, stored, ..RoomPlan::new(blueprint, key.name, options) },
-                now,
-            ),
+        match stored.and_then(|stored| blueprint.plan_stored(key.name, &options, epoch, stored)) {
+            Ok(plan) => self.start(room, plan, now),
             Err(cause) => self.take_outbox(room, Outbox::ended(Ending::Unloadable(cause)), now),
         }
     }
@@ -127,7 +133,7 @@ impl Directory {
         self.set_phase(room, Phase::Running);
         chores
             .into_iter()
-            .for_each(|(caller, chore)| self.do_chore(caller, key.clone(), chore, now));
+            .for_each(|(caller, chore, _)| self.do_chore(caller, key.clone(), chore, now));
         applicants.into_iter().for_each(|applicant| self.place(applicant, now));
     }
 
@@ -149,7 +155,10 @@ impl Directory {
             .extend(entry.applicants.drain(..count).map(|applicant| applicant.refusal(&why)));
         if let Refusal::StoreFailed(cause) = &why {
             self.fault(key.clone(), "store_failures", format!("the room cannot wake: {cause}"));
-            if count == 0 || self.setbacks.contains_key(&key) {
+            // The store may have marked it awake all the same, so it must be woken.
+            if self.setbacks.len() < self.quotas.limits.rooms as usize
+                || self.setbacks.contains_key(&key)
+            {
                 self.set_back(key, why, now);
             }
         }
@@ -168,11 +177,11 @@ impl Directory {
         self.actions.push_back(Action::Forget(room));
         chores
             .into_iter()
-            .for_each(|(caller, chore)| self.do_chore(caller, key.clone(), chore, now));
+            .for_each(|(caller, chore, _)| self.do_chore(caller, key.clone(), chore, now));
         applicants.into_iter().for_each(|applicant| self.place(applicant, now));
     }
 
-    /// Keeps a persistent room from waking for a while. Gives what its players are told.
+    /// Keeps a room from waking for a while. Gives what its players are told.
     pub(super) fn set_back(&mut self, key: RoomKey, why: Refusal, now: Duration) -> Refusal {
         let (failures, panics) =
             self.setbacks.get(&key).map_or((0, 0), |last| (last.failures, last.panics));
@@ -199,9 +208,29 @@ impl Directory {
         why
     }
 
+    /// An operator wants the room tried again.
+    pub(super) fn forgive(&mut self, key: &RoomKey) {
+        if let Some(setback) = self.setbacks.get_mut(key) {
+            *setback = Setback {
+                why: Refusal::RoomRestoring,
+                until: Duration::ZERO,
+                failures: 0,
+                panics: 0,
+                is_waiting: true,
+            };
+        }
+    }
+
+    pub(super) fn why_down(&self, key: &RoomKey) -> Option<Refusal> {
+        self.setbacks
+            .get(key)
+            .filter(|setback| setback.failures > 0)
+            .map(|setback| setback.why.clone())
+    }
+
     /// Whether only an operator or a new build can bring the room back.
     pub(super) fn is_halted(&self, key: &RoomKey) -> bool {
-        self.setbacks.get(key).is_some_and(|setback| !setback.why.is_passing())
+        self.why_down(key).is_some_and(|why| !why.is_passing())
     }
 
     pub(super) fn wake_at(&mut self, game: &str, time: Duration) {
@@ -217,7 +246,7 @@ impl Directory {
         };
         next.into_iter().for_each(|next| self.wake_at(game, next));
         for key in names.into_iter().map(|name| RoomKey { game: game.into(), name }) {
-            if self.find(&key).is_none() && self.open(key, None, now).is_err() {
+            if self.open(key, None, now).is_err() {
                 self.wake_at(game, now + TRY_AGAIN_AFTER);
             }
         }
@@ -256,7 +285,7 @@ impl Directory {
             .map(|(id, _)| *id)
             .collect::<Vec<_>>()
         {
-            self.fail_to_open(room, Refusal::StoreFailed("it does not answer".into()), now);
+            self.fail_to_open(room, silent(), now);
         }
         self.watch_commits(now);
         mem::take(&mut self.unfetched).into_iter().for_each(|key| self.fetch_mail(key, now));
@@ -264,12 +293,10 @@ impl Directory {
             let overdue = entry
                 .applicants
                 .extract_if(.., |applicant| now >= applicant.since + limits::STORE_PATIENCE);
-            self.actions.extend(
-                overdue.map(|applicant| applicant.refusal(&Refusal::StoreFailed(String::new()))),
-            );
-        }
-        if self.shutdown.is_some() {
-            return self.drain(now);
+            self.actions.extend(overdue.map(|applicant| applicant.refusal(&silent())));
+            let overdue =
+                entry.chores.extract_if(.., |(.., since)| now >= *since + limits::STORE_PATIENCE);
+            self.actions.extend(overdue.map(|(caller, ..)| Action::Reply(caller, Err(silent()))));
         }
 
         self.setbacks.retain(|_, setback| {
@@ -283,6 +310,9 @@ impl Directory {
             .collect::<Vec<_>>()
         {
             self.open(key, None, now).ok();
+        }
+        if self.shutdown.is_some() {
+            return self.drain(now);
         }
         let due = self.games.iter_mut().filter(|(_, game)| game.next_wake <= now);
         let due: Vec<_> = due
@@ -309,6 +339,7 @@ impl Directory {
             Some(Order::Expire {
                 game: name.clone(),
                 slept_by: now.checked_sub(game.blueprint.settings.kept_for()?)?,
+                spares_worlds: game.blueprint.settings.retention.is_none(),
             })
         });
         for order in expired.chain([Order::Evict(self.quotas.limits.keep())]).collect::<Vec<_>>() {
@@ -362,9 +393,20 @@ impl Directory {
             .extend(applicants.map(|applicant| applicant.refusal(&Refusal::ServerStopping)));
     }
 
-    /// Whether it has been told to stop, and whether the rooms have been.
-    pub fn stopping(&self) -> Option<bool> {
-        self.shutdown.as_ref().map(|shutdown| shutdown.is_stopping)
+    pub fn takes_joins(&self) -> bool {
+        self.shutdown.is_none()
+    }
+
+    /// Whether any drain is over, and the rooms have been told to stop.
+    pub fn is_stopping(&self) -> bool {
+        self.shutdown.as_ref().is_some_and(|shutdown| shutdown.is_stopping)
+    }
+
+    pub(super) fn note_unsaved(&mut self, key: &RoomKey) {
+        self.shutdown
+            .iter_mut()
+            .filter(|shutdown| shutdown.is_stopping)
+            .for_each(|shutdown| shutdown.unsaved.push(key.clone()));
     }
 
     pub fn is_empty(&self) -> bool {

@@ -89,7 +89,7 @@ pub(crate) struct Entry {
     is_pooled: bool,
     /// Joins and operators' orders that wait for its next phase.
     applicants: Vec<Applicant>,
-    chores: Vec<(Caller, Chore)>,
+    chores: Vec<(Caller, Chore, Duration)>,
     outflow: Outflow,
     /// The number of the last letter that it has been given.
     last_letter: u64,
@@ -217,6 +217,15 @@ impl Directory {
             // The next sweep tries again.
             Some(Purpose::Sweep) | None => {}
         }
+    }
+
+    /// Notes what a write to one room means for when rooms wake.
+    fn follow_up(&mut self, key: &RoomKey, outcome: &Outcome, now: Duration) {
+        let Ok(Done::Committed { returned_to, wake_at }) = outcome else { return };
+        wake_at.iter().for_each(|time| self.wake_at(&key.game, *time));
+        returned_to.iter().for_each(|name| {
+            self.fetch_mail(RoomKey { game: key.game.clone(), name: name.clone() }, now)
+        });
     }
 
     /// The room may have new letters. If it sleeps, or is falling asleep, the store has made it due.

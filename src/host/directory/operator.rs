@@ -6,7 +6,7 @@ use super::{Action, Caller, Directory, Entry, Phase, Purpose};
 use crate::{
     protocol::{Refusal, SeatId},
     room::mail::{Ending, Inbound},
-    store::{Done, Order, Outcome, RoomKey},
+    store::{Done, Order, Outcome, Replacement, RoomKey},
 };
 
 #[derive(Clone, Debug)]
@@ -14,17 +14,15 @@ pub(crate) enum Chore {
     Kick(SeatId, String),
     Close(String),
     Wake,
+    /// Says what has come of a `Wake`.
+    ReportWake,
     ListSaves,
     /// Tries it first, so that nobody is put out for a restore that will be refused.
     Restore {
         number: u64,
         is_forced: bool,
     },
-    /// Puts the save of that number in the room's place, or with none resets it.
-    Replace {
-        number: Option<u64>,
-        is_forced: bool,
-    },
+    Replace(Replacement),
 }
 
 impl Directory {
@@ -35,27 +33,30 @@ impl Directory {
         let order = match (chore.clone(), awake) {
             (Chore::ListSaves, _) => Ok(Some(Order::Saves(key.clone()))),
             (Chore::Restore { number, is_forced }, _) => {
-                Ok(Some(Order::TryRestore { key: key.clone(), number, is_forced }))
+                Ok(Some(Order::ChooseSave { key: key.clone(), number, is_forced }))
             }
-            (Chore::Replace { number, is_forced }, None) => {
-                self.setbacks.remove(&key);
-                Ok(Some(Order::Restore { key: key.clone(), number, is_forced, now }))
+            (Chore::Replace(with), None) => {
+                Ok(Some(Order::Replace { key: key.clone(), with, now }))
             }
             (Chore::Wake, None) => {
-                self.setbacks.remove(&key);
-                // Its list of saves says whether there is such a room.
-                self.open(key.clone(), None, now).map(|_| Some(Order::Saves(key.clone())))
+                self.forgive(&key);
+                match self.open(key.clone(), None, now) {
+                    Ok(_) => return self.do_chore(caller, key, Chore::ReportWake, now),
+                    Err(why) => Err(why),
+                }
+            }
+            // Its list of saves says whether there is such a room.
+            (Chore::ReportWake, None) => {
+                self.why_down(&key).map_or(Ok(Some(Order::Saves(key.clone()))), Err)
             }
             (Chore::Kick(..) | Chore::Close(_), None) => Err(Refusal::NoSuchRoom),
             (_, Some((_, entry))) if entry.phase != Phase::Running => {
-                return entry.chores.push((caller, chore));
+                return entry.chores.push((caller, chore, now));
             }
-            (Chore::Replace { .. }, Some((room, entry))) => {
-                entry.chores.push((caller, chore));
-                return self.close(
-                    room,
-                    Ending::Asleep(Refusal::RoomClosed("an operator is putting it back".into())),
-                );
+            (Chore::Replace(_), Some((room, entry))) => {
+                entry.chores.push((caller, chore, now));
+                return self
+                    .close(room, Ending::Asleep(Refusal::RoomClosed("by an operator".into())));
             }
             (Chore::Kick(seat, _), Some((_, Entry { seating, .. })))
                 if !seating.seats.contains_key(&seat) =>
@@ -73,7 +74,7 @@ impl Directory {
                 self.close(room, Ending::Finished(Refusal::RoomClosed(reason)));
                 Ok(None)
             }
-            (Chore::Wake, Some(_)) => Ok(None),
+            (Chore::Wake | Chore::ReportWake, Some(_)) => Ok(None),
         };
         match order {
             Ok(Some(order)) => self.order(Purpose::Chore(caller, key, chore), order),
@@ -89,18 +90,19 @@ impl Directory {
         outcome: Outcome,
         now: Duration,
     ) {
-        match chore {
-            Chore::Restore { number, is_forced } if outcome.is_ok() => {
+        match (chore, &outcome) {
+            (Chore::Restore { number, is_forced }, Ok(_)) => {
                 return self.do_chore(
                     caller,
                     key,
-                    Chore::Replace { number: Some(number), is_forced },
+                    Chore::Replace(Replacement::Save { number, is_forced }),
                     now,
                 );
             }
-            Chore::Replace { .. } => self.wake_at(&key.game, now),
+            (Chore::Replace(_), Ok(_)) => _ = self.setbacks.remove(&key),
             _ => {}
         }
+        self.follow_up(&key, &outcome, now);
         self.actions.push_back(Action::Reply(caller, outcome));
     }
 }

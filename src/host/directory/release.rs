@@ -7,21 +7,19 @@ use std::{
     time::Duration,
 };
 
-use bytes::Bytes;
-
-use super::{Action, Directory, Entry, Phase, Purpose, RoomId, life::TRY_AGAIN_AFTER};
+use super::{
+    Action, Directory, Entry, Phase, Purpose, RoomId,
+    life::{TRY_AGAIN_AFTER, silent},
+};
 use crate::{
     host::quotas::{Holding, Origin},
     protocol::{
         Refusal, limits,
-        message::{Item, ToClient},
+        message::Item,
         save::{Commit, Then},
     },
-    room::{
-        Stopping,
-        mail::{Ending, Inbound, Outbox, Report},
-    },
-    store::{Done, Order, Outcome, RoomKey},
+    room::mail::{Ending, Inbound, Outbox, Report},
+    store::{Making, Order, Outcome, RoomKey},
 };
 
 struct Held {
@@ -36,8 +34,7 @@ pub(super) struct Outflow {
     held: VecDeque<Held>,
     ordered: u64,
     answered: u64,
-    /// From commits of an ordinary room that failed. They go with its next.
-    unsent: Vec<(String, Bytes)>,
+
     /// Its last commit, which has failed, and when to try again. The room stays down meanwhile.
     retry: Option<(Commit, Duration)>,
 
@@ -50,11 +47,11 @@ impl Directory {
         if outbox.is_last() {
             self.set_phase(room, Phase::Closing);
         }
-        let is_stopping = self.shutdown.is_some();
+        let is_stopping = self.is_stopping();
         let Some(entry) = self.rooms.get(&room).filter(|entry| !entry.outflow.has_ended) else {
             return;
         };
-        // What a panic interrupts may be what caused it. At a stop, it was the notice.
+        // The state of a room that panics may be the cause. At a stop, it is more likely the stop.
         let is_spoilt = |report: &Report| {
             matches!(report, Report::Ended(Ending::Unloadable(_)))
                 || (matches!(report, Report::Ended(Ending::Failed(_))) && !is_stopping)
@@ -72,21 +69,46 @@ impl Directory {
             );
         }
         let is_awaited = outbox.commit.as_ref().is_some_and(|commit| commit.is_awaited);
+        for (to, _) in outbox.commit.iter().flat_map(|commit| &commit.letters) {
+            self.prepare_for_letter(room, to, now);
+        }
         outbox.commit.take().into_iter().for_each(|commit| self.commit(room, *commit));
         let Some(Entry { outflow, .. }) = self.rooms.get_mut(&room) else { return };
-        outflow.held.push_back(Held {
-            outbox,
-            awaits: if is_awaited { outflow.ordered } else { 0 },
-            since: now,
-        });
+        let awaits = if outbox.awaits_next_save {
+            outflow.ordered + 1
+        } else if is_awaited {
+            outflow.ordered
+        } else {
+            0
+        };
+        outflow.held.push_back(Held { outbox, awaits, since: now });
         self.release_due(room, now);
     }
 
-    fn commit(&mut self, room: RoomId, mut commit: Commit) {
+    /// One of the game's own `rooms` need not have been joined yet to get a letter.
+    fn prepare_for_letter(&mut self, from: RoomId, to: &str, now: Duration) {
+        let Some(Entry { blueprint, .. }) = self
+            .rooms
+            .get(&from)
+            .filter(|entry| entry.blueprint.settings.standing_rooms().any(|name| name == to))
+        else {
+            return;
+        };
+        let making = Making {
+            options: blueprint.options(None).unwrap_or_default().to_string(),
+            maker: None,
+            is_pooled: !blueprint.settings.persistent,
+            keep: self.quotas.limits.keep(),
+        };
+        self.open(RoomKey { game: blueprint.name.clone(), name: to.into() }, Some(making), now)
+            .ok();
+    }
+
+    fn commit(&mut self, room: RoomId, commit: Commit) {
         let Some(Entry { key, epoch, blueprint, outflow, .. }) = self.rooms.get_mut(&room) else {
             return;
         };
-        commit.letters.splice(..0, outflow.unsent.drain(..));
+
         outflow.ordered += 1;
         let commit = Arc::new(commit);
         let order = Order::Commit {
@@ -108,15 +130,12 @@ impl Directory {
         now: Duration,
     ) {
         // Whatever the outcome says, it may have landed.
-        let mut mailboxes: BTreeSet<_> =
+        let mailboxes: BTreeSet<_> =
             commit.letters.iter().flat_map(|(to, _)| [to, &key.name]).collect();
-        if let Ok(Done::Committed { returned_to, wake_at }) = &outcome {
-            wake_at.iter().for_each(|time| self.wake_at(&key.game, *time));
-            mailboxes.extend(returned_to);
-        }
         mailboxes.into_iter().for_each(|name| {
             self.fetch_mail(RoomKey { game: key.game.clone(), name: name.clone() }, now)
         });
+        self.follow_up(key, &outcome, now);
         let Some(Entry { blueprint, outflow, .. }) = self.rooms.get_mut(&room) else {
             return;
         };
@@ -135,12 +154,8 @@ impl Directory {
             if blueprint.settings.persistent {
                 return self.break_off(room, why.clone(), now);
             }
-            let commit = Arc::unwrap_or_clone(commit);
-            match commit.is_last {
-                true => {
-                    outflow.retry = Some((commit, now + TRY_AGAIN_AFTER)).filter(|_| !is_fenced)
-                }
-                false => outflow.unsent.extend(commit.letters),
+            if commit.is_last && !is_fenced {
+                outflow.retry = Some((Arc::unwrap_or_clone(commit), now + TRY_AGAIN_AFTER));
             }
             if !was_failing {
                 self.fault(
@@ -164,7 +179,7 @@ impl Directory {
             "store_failures",
             format!("play has stopped, and the last good state stays: {why}"),
         );
-        self.shutdown.iter_mut().for_each(|shutdown| shutdown.unsaved.push(key.clone()));
+        self.note_unsaved(&key);
         let told = self.set_back(key, why, now);
         self.hang_up(room, &told);
         self.remove(room, now);
@@ -172,6 +187,7 @@ impl Directory {
 
     /// Gives up on commits that take too long, and tries last ones again.
     pub(super) fn watch_commits(&mut self, now: Duration) {
+        let is_stopping = self.is_stopping();
         let is_waiting = |outflow: &Outflow| {
             outflow.retry.is_some()
                 || outflow.held.front().is_some_and(|held| now >= held.since + limits::COMMIT_LAG)
@@ -194,13 +210,13 @@ impl Directory {
                     .into_iter()
                     .for_each(|(commit, _)| self.commit(room, commit));
                 self.release_due(room, now);
-            } else if self.shutdown.is_none()
+            } else if !is_stopping
                 && outflow
                     .held
                     .front()
                     .is_some_and(|held| now >= held.since + limits::STORE_PATIENCE)
             {
-                self.break_off(room, Refusal::StoreFailed("it does not answer".into()), now);
+                self.break_off(room, silent(), now);
             }
         }
     }
@@ -215,8 +231,8 @@ impl Directory {
         let Some(Entry { outflow, key, .. }) = self.rooms.get(&room) else { return };
         self.actions.push_back(Action::Backlog(room, outflow.held.len()));
         if outflow.has_ended && outflow.answered == outflow.ordered && outflow.retry.is_none() {
-            if let Some(shutdown) = self.shutdown.as_mut().filter(|_| outflow.is_failing) {
-                shutdown.unsaved.push(key.clone());
+            if outflow.is_failing {
+                self.note_unsaved(&key.clone());
             }
             self.remove(room, now);
         }
@@ -285,18 +301,8 @@ impl Directory {
                 return self.hang_up(room, &why);
             }
         };
-        if self.shutdown.is_some() {
-            let notice = Stopping::new(Duration::ZERO)
-                .notice
-                .map(|text| Item::reliable(&ToClient::Announcement(text)));
-            self.actions.push_back(Action::Send(
-                entry
-                    .seating
-                    .seats
-                    .values()
-                    .filter_map(|seat| seat.link.zip(notice.clone()))
-                    .collect(),
-            ));
+        if matches!(ending, Ending::Failed(_)) {
+            self.note_unsaved(&key);
         }
         self.fault(key.clone(), kind, message);
         let told = if is_persistent { self.set_back(key, why, now) } else { why };
@@ -305,7 +311,7 @@ impl Directory {
 
     /// Tells whoever is still linked to a room that has ended.
     fn hang_up(&mut self, room: RoomId, why: &Refusal) {
-        let why = if self.shutdown.is_some() && !matches!(why, Refusal::RoomClosed(_)) {
+        let why = if self.is_stopping() && !matches!(why, Refusal::RoomClosed(_)) {
             Refusal::ServerStopping
         } else {
             why.for_players()

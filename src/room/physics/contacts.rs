@@ -20,7 +20,7 @@ use crate::{
     room::{
         RoomInfo, Saved, Unsaved,
         save::{
-            Riders, key_of,
+            Notes, key_of,
             table::{self, Keeping},
         },
     },
@@ -131,10 +131,10 @@ fn tell_only_news(world: &mut World) {
 fn note_riders(
     mut events: MessageReader<CollisionEvent>,
     (parents, saved): (Query<&ChildOf>, Query<(), (With<Saved>, Without<Unsaved>)>),
-    mut riders: ResMut<Riders>,
+    mut notes: ResMut<Notes>,
 ) {
     for &(CollisionEvent::Started(a, b, _) | CollisionEvent::Stopped(a, b, _)) in events.read() {
-        riders.0.extend(
+        notes.riders.extend(
             [a, b]
                 .into_iter()
                 .flat_map(|collider| [collider, parents.root_ancestor(collider)])

@@ -3,6 +3,9 @@
 #[path = "contacts.rs"]
 #[cfg_attr(feature = "physics3d", allow(clippy::duplicate_mod, reason = "once for each rapier"))]
 mod contacts;
+#[path = "controller.rs"]
+#[cfg_attr(feature = "physics3d", allow(clippy::duplicate_mod, reason = "once for each rapier"))]
+mod controller;
 #[path = "engine.rs"]
 #[cfg_attr(feature = "physics3d", allow(clippy::duplicate_mod, reason = "once for each rapier"))]
 mod engine;
@@ -107,4 +110,12 @@ fn load_own(contour: Contour, border: Option<f32>) -> Option<SharedShape> {
 
 fn own_joints() -> [TypedJoint; 2] {
     [RevoluteJoint::new().into(), PrismaticJoint::new(Vec2::X).into()]
+}
+
+fn store_turn(angle: f32) -> [f32; 4] {
+    [angle, 0.0, 0.0, 0.0]
+}
+
+fn load_turn([angle, ..]: [f32; 4]) -> f32 {
+    angle
 }

@@ -74,6 +74,14 @@ macro_rules! flags {
     )*};
 }
 
+macro_rules! groups {
+    ($app:ident, $($name:ident)*) => {$(
+        save_as($app, Durable, |groups: &$name, _| Some([groups.memberships.bits(), groups.filters.bits()]), |[own, met], _| {
+            Some($name::new(Group::from_bits_retain(own), Group::from_bits_retain(met)))
+        });
+    )*};
+}
+
 pub(super) fn plugin(app: &mut App) {
     app.register_required_components::<RigidBody, Saved>();
     save_as(
@@ -147,6 +155,7 @@ pub(super) fn plugin(app: &mut App) {
         |(), _| Some(CollidingEntities::default()),
     );
     declare_colliders(app);
+    super::controller::declare(app);
     save_as(
         app,
         Durable,
@@ -192,24 +201,7 @@ fn declare_colliders(app: &mut App) {
         |bounce: &Restitution, _| Some((bounce.coefficient, place(&RULES, &bounce.combine_rule)?)),
         |(coefficient, rule), _| Some(Restitution { coefficient, combine_rule: *RULES.get(rule)? }),
     );
-    save_as(
-        app,
-        Durable,
-        |groups: &CollisionGroups, _| Some([groups.memberships.bits(), groups.filters.bits()]),
-        |bits, _| {
-            let [memberships, filters] = bits.map(Group::from_bits_retain);
-            Some(CollisionGroups { memberships, filters })
-        },
-    );
-    save_as(
-        app,
-        Durable,
-        |groups: &SolverGroups, _| Some([groups.memberships.bits(), groups.filters.bits()]),
-        |bits, _| {
-            let [memberships, filters] = bits.map(Group::from_bits_retain);
-            Some(SolverGroups { memberships, filters })
-        },
-    );
+    groups!(app, CollisionGroups SolverGroups);
     save_as(
         app,
         Durable,
@@ -286,7 +278,7 @@ where
     }
 }
 
-fn store_shape(shape: &SharedShape) -> Option<Contour> {
+pub(super) fn store_shape(shape: &SharedShape) -> Option<Contour> {
     let points = |points: &[Vect]| points.iter().copied().map(lift).collect();
     Some(match shape.as_typed_shape() {
         TypedShape::Ball(ball) => Contour::Ball(ball.radius),
@@ -330,7 +322,7 @@ fn store_shape(shape: &SharedShape) -> Option<Contour> {
     })
 }
 
-fn load_shape(contour: Contour, border: Option<f32>) -> Option<SharedShape> {
+pub(super) fn load_shape(contour: Contour, border: Option<f32>) -> Option<SharedShape> {
     let points = |points: Vec<Vec3>| points.into_iter().map(project).collect::<Vec<_>>();
     Some(match contour {
         Contour::Round(inner, border) => load_shape(*inner, Some(border))?,

@@ -2,6 +2,8 @@
 
 #[path = "contacts.rs"]
 mod contacts;
+#[path = "controller.rs"]
+mod controller;
 #[path = "engine.rs"]
 mod engine;
 #[path = "saving.rs"]
@@ -137,4 +139,12 @@ fn own_joints() -> [TypedJoint; 3] {
         PrismaticJoint::new(Vec3::X).into(),
         SphericalJoint::new().into(),
     ]
+}
+
+fn store_turn(rotation: Quat) -> [f32; 4] {
+    rotation.to_array()
+}
+
+fn load_turn(parts: [f32; 4]) -> Quat {
+    Quat::from_array(parts)
 }

@@ -20,7 +20,7 @@ use crate::{
         hooks::{self, Occasion, Point},
         ownership::{find_known, is_host},
         receive::Inbox,
-        save::Riders,
+        save::Notes,
         seats::{Seats, Sender},
     },
 };
@@ -105,7 +105,7 @@ pub(in crate::room) fn take_request(
     };
     seat.post.handled = number;
     if blueprint.settings.persistent {
-        world.resource_mut::<Riders>().0.insert(sender.player);
+        world.resource_mut::<Notes>().riders.insert(sender.player);
     }
 
     let result = match (admit(world, blueprint, sender, request.topic(), true), request) {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bevy_app::App;
-use bevy_ecs::{entity_disabling::Disabled, prelude::*};
+use bevy_ecs::{entity_disabling::Disabled, prelude::*, relationship::Relationship};
 use bevy_math::Vec3;
 use bevy_transform::components::Transform;
 use serde::{Deserialize, Serialize};
@@ -56,6 +56,17 @@ fn entities(world: &World, keys: Vec<u64>) -> Vec<Entity> {
     keys.into_iter().filter_map(|key| entity_of(world, key)).collect()
 }
 
+/// It is stored on the target, to keep the order of its sources.
+pub(super) fn relation<R: Relationship>(app: &mut App) {
+    let store = |sources: &R::RelationshipTarget, _: EntityRef, world: &World| {
+        Ok(Some(keys(world, &sources.iter().collect::<Vec<_>>())).filter(|keys| !keys.is_empty()))
+    };
+    let load = |keys, target: &mut EntityWorldMut| {
+        Ok(_ = target.replace_related::<R>(&entities(target.world(), keys)))
+    };
+    table::add::<R::RelationshipTarget>(app, Durable, || StoredComponent::mapped(store, load));
+}
+
 /// They are restored in this order, and then the game's own.
 pub(super) fn declare(app: &mut App) {
     table::add::<Saved>(app, Durable, || {
@@ -81,15 +92,7 @@ pub(super) fn declare(app: &mut App) {
         },
         |(translation, rotation, scale), _| Some(Transform { translation, rotation, scale }),
     );
-    // On the parent, to keep their order.
-    table::add::<Children>(app, Durable, || {
-        StoredComponent::mapped(
-            |children: &Children, _, world| {
-                Ok(Some(keys(world, children)).filter(|keys| !keys.is_empty()))
-            },
-            |keys, parent| Ok(_ = parent.replace_children(&entities(parent.world(), keys))),
-        )
-    });
+    relation::<ChildOf>(app);
     save_as(
         app,
         Durable,
@@ -141,6 +144,7 @@ pub(super) fn declare(app: &mut App) {
         |(time, then): (Duration, AfterHold), _| Some(Hold { time, then }),
     );
     ownership::save_holds(app);
+    save_as(app, Durable, |name: &Name, _| Some(name.to_string()), |text, _| Some(Name::new(text)));
     save_as(
         app,
         Durable,

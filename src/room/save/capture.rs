@@ -1,10 +1,9 @@
 //! Writes all of a room.
 
 use bevy_ecs::{archetype::Archetype, prelude::*};
-use bevy_time::Time;
 
 use super::{
-    LastKey, Unsaved,
+    Unsaved,
     characters::Leased,
     table::{Column, Types},
 };
@@ -67,14 +66,14 @@ pub(super) fn head(world: &World, timers: Vec<TimerRow>) -> Head {
         epoch: info.epoch,
         tick: info.tick,
         now: info.now,
-        elapsed: world.resource::<Time>().elapsed(),
+        elapsed: info.elapsed,
         is_final: info.life.ending.is_some(),
         seed: info.seed,
         counters: Counters {
             rng: (rng.get_seed(), rng.get_stream(), rng.get_word_pos()),
             last_id: census.last_id,
             id_blocks: census.blocks,
-            last_key: world.resource::<LastKey>().0,
+            last_key: census.last_key,
             round_start: info.round_start,
         },
         timers,

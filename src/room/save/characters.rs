@@ -147,9 +147,16 @@ pub(in crate::room) fn plugin(world: &mut World) {
     }
 }
 
-fn seat_of(world: &World, id: &PlayerId) -> Option<(SeatId, Entity)> {
-    let mut people = world.resource::<Seats>().taken().filter(|seat| seat.class == Class::Person);
-    people.find(|seat| world.get(seat.player) == Some(id)).map(|seat| (seat.id, seat.player))
+fn people(world: &World) -> impl Iterator<Item = (&PlayerId, &seats::Seat)> {
+    world
+        .resource::<Seats>()
+        .taken()
+        .filter(|seat| seat.class == Class::Person)
+        .filter_map(|seat| Some((world.get(seat.player)?, seat)))
+}
+
+fn seat_of(world: &World, id: &PlayerId) -> Option<SeatId> {
+    people(world).find(|(other, _)| *other == id).map(|(_, seat)| seat.id)
 }
 
 /// Gives each saved seat its character. The rest were on their way in, and go back.
@@ -158,10 +165,8 @@ pub(super) fn restore(
     types: &Types,
     held: &[(PlayerId, Bytes)],
 ) -> Result<(), String> {
-    let people = world.resource::<Seats>().taken().filter(|seat| seat.class == Class::Person);
-    let people: BTreeMap<_, _> = people
-        .filter_map(|seat| Some((world.get::<PlayerId>(seat.player)?.clone(), seat.player)))
-        .collect();
+    let people: BTreeMap<_, _> =
+        people(world).map(|(id, seat)| (id.clone(), seat.player)).collect();
     for (id, sheet) in held {
         match people.get(id) {
             Some(player) => read(types, sheet)
@@ -264,7 +269,7 @@ pub(in crate::room) fn take_answer(
 /// The player has joined another room.
 pub(in crate::room) fn recall(world: &mut World, player: PlayerId) {
     match seat_of(world, &player) {
-        Some((seat, _)) => seats::leave(world, seat, LeaveReason::Moved, Refusal::Replaced),
+        Some(seat) => seats::leave(world, seat, LeaveReason::Moved, Refusal::Replaced),
         None if world
             .get_resource::<Characters>()
             .is_some_and(|characters| !characters.waiting.contains_key(&player)) =>

@@ -1,6 +1,6 @@
 //! Finds what each tick of a persistent room has changed.
 //!
-//! Bevy's change marks and two observers say where to look. A copy of each durable value as it was last
+//! Bevy's change marks and observers say where to look. A copy of each durable value as it was last
 //! recorded says whether it really differs, so a system that writes the same value writes nothing.
 
 use std::mem;
@@ -17,7 +17,7 @@ use smallvec::SmallVec;
 use super::{
     Unsaved, capture,
     characters::{self, Leased},
-    key_of,
+    key, key_of,
     table::{EXISTS, Keeping, Types},
 };
 use crate::{
@@ -33,20 +33,25 @@ const ROOM: Entity = Entity::PLACEHOLDER;
 /// Stands for every column of an entity. It sorts first.
 const WHOLE: u16 = EXISTS;
 
-/// Entities that have gained a marker or a relation, or lost anything.
+/// What a persistent room's journal is told, beside Bevy's change marks.
 #[derive(Resource, Default)]
-struct Reshaped(Vec<Entity>);
-
-/// In a persistent room: entities whose loose values go into its next record, whenever that is. A request or
-/// a contact whose effect is recorded must not happen again.
-#[derive(Resource, Default)]
-pub(in crate::room) struct Riders(pub EntityIndexSet);
+pub(in crate::room) struct Notes {
+    /// Entities that have gained a marker or a relation, or lost anything.
+    reshaped: Vec<Entity>,
+    /// Those that have lost something loose.
+    stripped: Vec<Entity>,
+    /// Their loose values go into the next record, whenever that is. A request or a contact whose effect is
+    /// recorded must not happen again.
+    pub riders: EntityIndexSet,
+}
 
 /// One entity's durable values, as the store has them.
 #[derive(Default)]
 struct Recorded {
     key: u64,
     values: Vec<(u16, SmallVec<[u8; 16]>)>,
+    /// The store may have loose values that the entity has lost.
+    is_stripped: bool,
 }
 
 pub(super) struct Journal {
@@ -59,6 +64,7 @@ pub(super) struct Journal {
     archetypes: usize,
     loose: Vec<u16>,
     last_tick: Tick,
+    has_riders: bool,
     round_start: u64,
     /// The columns that a record has described since the last checkpoint.
     pub described: Vec<bool>,
@@ -87,11 +93,10 @@ impl Journal {
         let (unwatched, fixed): (Vec<_>, Vec<_>) = durable()
             .partition(|(number, column)| *number != EXISTS && can_change(column.component));
         let unsaved = world.register_component::<Unsaved>();
-        world.init_resource::<Reshaped>();
-        world.init_resource::<Riders>();
+        world.init_resource::<Notes>();
         let gain =
-            |gained: On<Insert>, mut reshaped: ResMut<Reshaped>| reshaped.0.push(gained.entity);
-        let loss = |lost: On<Remove>, mut reshaped: ResMut<Reshaped>| reshaped.0.push(lost.entity);
+            |gained: On<Insert>, mut notes: ResMut<Notes>| notes.reshaped.push(gained.entity);
+        let loss = |lost: On<Remove>, mut notes: ResMut<Notes>| notes.reshaped.push(lost.entity);
         world
             .spawn(Observer::new(gain).with_components(
                 fixed.iter().map(|(_, column)| column.component).chain([unsaved]),
@@ -100,8 +105,17 @@ impl Journal {
             Observer::new(loss)
                 .with_components(durable().map(|(_, column)| column.component).chain([unsaved])),
         );
+        let loose = || {
+            types
+                .numbered()
+                .filter(|(_, column)| column.keeping == Keeping::Loose && !column.is_resource)
+        };
+        let loose_loss =
+            |lost: On<Remove>, mut notes: ResMut<Notes>| notes.stripped.push(lost.entity);
+        world.spawn(
+            Observer::new(loose_loss).with_components(loose().map(|(_, column)| column.component)),
+        );
         world.flush();
-
         let saved = capture::saved_kinds(world)
             .flat_map(|archetype| archetype.entities())
             .map(|entity| entity.id());
@@ -112,11 +126,8 @@ impl Journal {
             unwatched: unwatched.iter().map(|(number, _)| *number).collect(),
             watchers: Vec::new(),
             archetypes: 0,
-            loose: types
-                .numbered()
-                .filter(|(_, column)| column.keeping == Keeping::Loose && !column.is_resource)
-                .map(|(number, _)| number)
-                .collect(),
+            has_riders: false,
+            loose: loose().map(|(number, _)| number).collect(),
             last_tick: world.increment_change_tick(),
             round_start: world.resource::<RoomInfo>().round_start,
             described: vec![false; types.columns.len()],
@@ -144,7 +155,12 @@ impl Journal {
                 });
             }
         });
-        for entity in mem::take(&mut world.resource_mut::<Reshaped>().0) {
+        let notes = world.resource_mut::<Notes>().into_inner();
+        notes.stripped.drain(..).for_each(|entity| {
+            _ = self.recorded.get_mut(&entity).map(|recorded| recorded.is_stripped = true)
+        });
+        self.has_riders = !notes.riders.is_empty();
+        for entity in mem::take(&mut notes.reshaped) {
             self.suspects.push((
                 if world.get::<IsResource>(entity).is_some() { ROOM } else { entity },
                 WHOLE,
@@ -195,7 +211,8 @@ impl Journal {
         id: Entity,
         columns: impl Iterator<Item = u16>,
     ) -> Result<(), String> {
-        let key = if id == ROOM { Some(ROOM_KEY) } else { key_of(world, id) };
+        let own = world.get_entity(id).ok();
+        let key = if id == ROOM { Some(ROOM_KEY) } else { own.and_then(key) };
         if let Some(old) =
             self.recorded.get(&id).map(|recorded| recorded.key).filter(|old| Some(*old) != key)
         {
@@ -204,10 +221,9 @@ impl Journal {
         }
         let Some(key) = key else { return Ok(()) };
         let (recorded, before) = (
-            self.recorded.entry(id).or_insert(Recorded { key, values: Vec::new() }),
+            self.recorded.entry(id).or_insert(Recorded { key, ..Recorded::default() }),
             self.page.rows.0.len(),
         );
-        let own = world.get_entity(id).ok();
         for (number, column) in columns.map(|number| (number, &types.columns[usize::from(number)]))
         {
             if column.keeping == Keeping::Loose || column.is_resource != (id == ROOM) {
@@ -242,6 +258,10 @@ impl Journal {
         key: u64,
         entity: EntityRef,
     ) -> Result<(), String> {
+        let is_stripped = self
+            .recorded
+            .get_mut(&entity.id())
+            .is_some_and(|recorded| mem::take(&mut recorded.is_stripped));
         for (number, column) in
             self.loose.iter().map(|number| (*number, &types.columns[usize::from(*number)]))
         {
@@ -249,6 +269,8 @@ impl Journal {
                 && self.page.rows.write(key, number, |out| column.write(world, entity, out))?
             {
                 self.page.columns.push(number);
+            } else if is_stripped {
+                self.page.set(key, number, false);
             }
         }
         Ok(())
@@ -271,7 +293,12 @@ impl Journal {
         {
             return Ok(None);
         }
-        for rider in mem::take(&mut world.resource_mut::<Riders>().0) {
+        for rider in self
+            .has_riders
+            .then(|| mem::take(&mut world.resource_mut::<Notes>().riders))
+            .into_iter()
+            .flatten()
+        {
             if let Some(key) = key_of(world, rider) {
                 self.add_loose(world, types, key, world.entity(rider))?;
             }

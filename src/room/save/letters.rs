@@ -14,7 +14,7 @@ use super::{
 use crate::{
     protocol::{
         Payload, Refusal, codec, limits,
-        save::{Letter, ROOM_KEY, Rows},
+        save::{Commit, Letter, ROOM_KEY, Rows},
         schema::short_name,
         stored::StoredType,
     },
@@ -49,9 +49,34 @@ pub(super) struct LetterType {
 /// What the next commit must carry.
 #[derive(Resource, Default)]
 pub(super) struct Correspondence {
-    pub sent: Vec<(String, Bytes)>,
-    pub read: Option<u64>,
+    /// Those not known to have landed, and how many came before.
+    sent: Vec<(String, Bytes)>,
+    before: u64,
+    read: Option<u64>,
     pub has_news: bool,
+}
+
+impl Correspondence {
+    /// Gives how many have been sent in all.
+    pub fn add_to(&mut self, commit: &mut Commit) -> u64 {
+        (commit.letters, commit.letters_before, commit.read) =
+            (self.sent.clone(), self.before, self.read);
+        let all = self.before + self.sent.len() as u64;
+        // If a persistent room's commit fails, the room goes with it.
+        if commit.follows.is_some() {
+            self.landed(all);
+        }
+        all
+    }
+
+    pub fn landed(&mut self, all: u64) {
+        self.sent.drain(..all.saturating_sub(self.before) as usize);
+        self.before = self.before.max(all);
+    }
+
+    pub fn has_had_any(&self) -> bool {
+        self.read.is_some() || self.before > 0 || !self.sent.is_empty()
+    }
 }
 
 pub(super) fn declare<M: Payload>(app: &mut App) {
@@ -104,6 +129,9 @@ pub(in crate::room) fn send<M: Payload>(world: &mut World, room: String, message
 
 /// None for a type that the game discards.
 fn open<'a>(types: &'a Types, letter: &Letter) -> Result<Option<(&'a LetterType, Value)>, String> {
+    if letter.sheet.is_empty() {
+        return Err("it fails its checksum".into());
+    }
     let mut content = None;
     Reader::new(types).read(&letter.sheet, |_, number, value| {
         let kind = usize::from(number)

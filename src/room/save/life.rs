@@ -1,6 +1,12 @@
 //! Waking, saving, warning and ending: what each tick owes the store.
 
-use std::{mem, sync::Arc, time::Duration};
+use std::{
+    collections::VecDeque,
+    mem,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+    time::Duration,
+};
 
 use bevy_ecs::prelude::*;
 use bytes::Bytes;
@@ -21,7 +27,7 @@ use crate::{
     room::{
         Alarms, Fault, RoomInfo, faults, interest,
         mail::{Ending, Outbox, Report},
-        post, seating,
+        panic_text, post, seating,
         seats::{self, Class, Seats, announce},
     },
 };
@@ -60,7 +66,7 @@ pub struct Stopping {
 }
 
 impl Stopping {
-    pub(crate) fn new(within: Duration) -> Self {
+    fn new(within: Duration) -> Self {
         let notice = match within.as_secs() {
             0 => "The server is restarting. You will be back in a moment.".into(),
             seconds => format!(
@@ -85,13 +91,19 @@ pub(in crate::room) struct Life {
     pub woke: Option<Woke>,
     pub is_asked: bool,
     pub is_save_due: bool,
-    /// Saves that the store has not answered.
-    pub saving: u32,
+    /// For each save that the store has not answered: how many letters the room had sent by then.
+    saving: VecDeque<u64>,
     /// The last one failed, so the next is written even if nothing has changed.
     pub has_failed: bool,
     pub warning: Option<Duration>,
     pub is_stopping: bool,
     pub ending: Option<Ending>,
+}
+
+impl Life {
+    pub fn new(woke: Option<Woke>) -> Self {
+        Self { woke, ..Self::default() }
+    }
 }
 
 /// Runs before anything else in the first tick after a restore.
@@ -102,7 +114,15 @@ pub(in crate::room) fn wake(world: &mut World, woke: Woke) {
 
 pub(in crate::room) fn saved(world: &mut World, kind: SaveKind, result: Result<(), Refusal>) {
     let life = &mut world.resource_mut::<RoomInfo>().into_inner().life;
-    (life.saving, life.has_failed) = (life.saving.saturating_sub(1), result.is_err());
+    life.has_failed = result.is_err();
+    if let Some((sent, mut correspondence)) = life
+        .saving
+        .pop_front()
+        .filter(|_| result.is_ok())
+        .zip(world.get_resource_mut::<Correspondence>())
+    {
+        correspondence.landed(sent);
+    }
     if kind == SaveKind::Asked {
         announce(world, RoomSaved { result });
     }
@@ -117,9 +137,14 @@ pub(in crate::room) struct Saver {
     may_differ: bool,
     digest: Option<blake3::Hash>,
     is_first: bool,
+    /// The store has only just made the room.
+    is_first_spell: bool,
     /// The room has been saved since it was warned, so the game's observers can do no harm.
     is_braced: bool,
+    /// An ordinary room has held a tick back for a save that it has not made yet.
+    is_owing: bool,
     has_letters: bool,
+    has_characters: bool,
 }
 
 impl Saver {
@@ -129,21 +154,27 @@ impl Saver {
         let journal = is_persistent.then(|| Journal::new(world, &types, records)).transpose()?;
         Ok(Self {
             has_letters: !types.letters.is_empty(),
+            has_characters: types.has_characters(),
             types,
             journal,
             next_save: Duration::ZERO,
             may_differ: true,
             digest: None,
             is_first: true,
+            is_first_spell: world.resource::<RoomInfo>().epoch == 1,
             is_braced: false,
+            is_owing: false,
         })
     }
 
     pub fn next_due(&self, world: &World) -> Option<Duration> {
         let RoomInfo { life, now, .. } = world.resource();
         let is_busy = life.warning.is_some() || life.is_stopping;
-        let wanted =
-            if life.is_asked || life.is_save_due { Duration::ZERO } else { self.next_save };
+        let wanted = if life.is_asked || life.is_save_due || self.is_owing {
+            Duration::ZERO
+        } else {
+            self.next_save
+        };
         [
             is_busy.then_some(Duration::ZERO),
             (self.may_differ || life.has_failed).then_some(wanted.max(*now + LOOK_AGAIN_AFTER)),
@@ -154,24 +185,14 @@ impl Saver {
         .min()
     }
 
-    /// Gives notice, and then stops.
-    fn follow_orders(&mut self, world: &mut World) {
+    /// Gives notice, and then stops. Returns whether the room must be saved now.
+    fn follow_orders(&mut self, world: &mut World) -> Result<bool, Box<Outbox>> {
         let info = world.resource_mut::<RoomInfo>().into_inner();
-        let is_round = interest::is_round(info);
-        let life = &mut info.life;
+        let (is_round, life) = (interest::is_round(info), &mut info.life);
         if life.warning.is_some() && !mem::replace(&mut self.is_braced, true) {
-            (life.is_save_due, life.saving) = (true, 0);
+            return Ok(self.journal.is_none());
         } else if let Some(within) = life.warning.take() {
-            let mut stopping = Stopping::new(within);
-            world.trigger_ref(&mut stopping);
-            world.flush();
-            let Some(notice) = stopping.notice.map(ToClient::Announcement) else { return };
-            let links: Vec<_> = world
-                .resource::<Seats>()
-                .taken()
-                .filter_map(|seat| Some(seat.connection.as_ref()?.link))
-                .collect();
-            links.into_iter().for_each(|link| world.resource_mut::<Outbox>().tell(link, &notice));
+            give_notice(world, within)?;
         } else if life.is_stopping && is_round && life.ending.is_none() {
             if world.resource::<Seats>().taken().any(|seat| seat.class == Class::Person) {
                 world.resource_mut::<RoomInfo>().life.ending = Some(Ending::Stopped);
@@ -179,57 +200,97 @@ impl Saver {
                 seats::close(world, Ending::Asleep(Refusal::ServerStopping));
             }
         }
+        Ok(false)
     }
 
-    /// An error fails the room.
-    pub fn finish_tick(&mut self, world: &mut World) -> Result<Option<Commit>, String> {
+    /// An error ends the room, and is all that leaves it from this tick.
+    pub fn finish_tick(&mut self, world: &mut World) -> Result<Option<Commit>, Box<Outbox>> {
         let life = &world.resource::<RoomInfo>().life;
-        if life.warning.is_some() || life.is_stopping {
-            self.follow_orders(world);
-        }
+        let is_needed =
+            (life.warning.is_some() || life.is_stopping) && self.follow_orders(world)?;
+        self.commit(world, is_needed)
+            .map_err(|cause| Outbox::ended(Ending::Failed(Refusal::RoomFailed(cause))).into())
+    }
+
+    fn commit(&mut self, world: &mut World, mut is_needed: bool) -> Result<Option<Commit>, String> {
         let ending = world.resource::<RoomInfo>().life.ending.clone();
         if let Some(Ending::Asleep(_) | Ending::Stopped) = ending {
             post::fail_all(world, &Refusal::ServerStopping);
             announce(world, FallingAsleep);
         }
-        let mut commit = Commit::default();
-        let mut is_awaited = self.has_letters && take_letters(world, &mut commit);
-        if let Some(journal) = &mut self.journal {
-            journal.look(world, &self.types)?;
-            if let Some(mut characters) = world.get_resource_mut::<Characters>() {
-                commit.characters = characters.changes.drain(..).collect::<Result<_, _>>()?;
-                characters::ask(world);
+        let mut commit = Commit { is_last: ending.is_some(), ..Commit::default() };
+        let has_mail =
+            self.has_letters && mem::take(&mut world.resource_mut::<Correspondence>().has_news);
+        match &mut self.journal {
+            Some(journal) => {
+                journal.look(world, &self.types)?;
+                if self.has_characters {
+                    commit.characters = world
+                        .resource_mut::<Characters>()
+                        .changes
+                        .drain(..)
+                        .collect::<Result<_, _>>()?;
+                    characters::ask(world);
+                }
+                commit.follows = Some(journal.records);
+                commit.record = journal.take_record(
+                    world,
+                    &self.types,
+                    has_mail || !commit.characters.is_empty(),
+                )?;
             }
-            commit.follows = Some(journal.records);
-            commit.record = journal.take_record(
-                world,
-                &self.types,
-                is_awaited || !commit.characters.is_empty(),
-            )?;
-            is_awaited = false;
-        } else {
-            is_awaited |= mem::take(&mut world.resource_mut::<Alarms>().0.has_changed);
+            None => {
+                self.is_owing |=
+                    mem::take(&mut world.resource_mut::<Alarms>().0.has_changed) || has_mail
+            }
         }
         // Nothing of a new epoch is heard before the store knows of it.
         let info = world.resource::<RoomInfo>();
-        is_awaited |= ending.is_some()
+        is_needed |= commit.is_last
             || (mem::take(&mut self.is_first) && (self.journal.is_some() || !info.is_new()));
+        is_needed |= self.is_owing && info.life.saving.is_empty();
         (commit.tick, commit.now, commit.is_awaited) =
-            (info.tick, info.now, is_awaited || commit.record.is_some());
+            (info.tick, info.now, is_needed || commit.record.is_some());
+        self.is_owing &= !is_needed;
+        if self.is_owing {
+            world.resource_mut::<Outbox>().awaits_next_save = true;
+        }
 
-        if !matches!(ending, Some(Ending::Finished(_))) {
-            commit.save = self.save_if_due(world, is_awaited)?;
+        commit.then = match &ending {
+            Some(Ending::Finished(_)) => Some(Then::Delete),
+            // Joins that never came must not fill the store.
+            Some(Ending::Asleep(_))
+                if self.is_first_spell
+                    && !world.resource::<Seats>().has_had_people
+                    && !self.has_business(world) =>
+            {
+                Some(Then::Delete)
+            }
+            Some(Ending::Asleep(_)) => Some(Then::Sleep(world.resource::<Alarms>().0.next_due())),
+            _ => None,
+        };
+        if commit.then != Some(Then::Delete) {
+            commit.save = self.save_if_due(world, is_needed)?;
         }
-        if let Some(ending) = ending {
-            commit.is_last = true;
-            commit.then = match ending {
-                Ending::Asleep(_) => Some(Then::Sleep(world.resource::<Alarms>().0.next_due())),
-                Ending::Finished(_) => Some(Then::Delete),
-                _ => None,
-            };
-            world.resource_mut::<Outbox>().reports.push(Report::Ended(ending));
+        ending
+            .into_iter()
+            .for_each(|ending| world.resource_mut::<Outbox>().reports.push(Report::Ended(ending)));
+        if !commit.is_awaited && commit.save.is_none() {
+            return Ok(None);
         }
-        Ok((commit.is_awaited || commit.save.is_some()).then_some(commit))
+        let sent = if self.has_letters {
+            world.resource_mut::<Correspondence>().add_to(&mut commit)
+        } else {
+            0
+        };
+        if commit.save.is_some() {
+            world.resource_mut::<RoomInfo>().life.saving.push_back(sent);
+        }
+        Ok(Some(commit))
+    }
+
+    fn has_business(&self, world: &World) -> bool {
+        self.has_letters && world.resource::<Correspondence>().has_had_any()
     }
 
     fn save_if_due(
@@ -240,18 +301,15 @@ impl Saver {
         let info = world.resource_mut::<RoomInfo>().into_inner();
         let (every, life) = (info.settings().time_between_saves(), &mut info.life);
         self.may_differ = true;
-        if !is_needed
-            && (life.saving > 0
-                || !(life.is_asked || life.is_save_due || info.now >= self.next_save))
-        {
+        let is_due = life.is_asked || life.is_save_due || info.now >= self.next_save;
+        if !(is_needed || (is_due && life.saving.is_empty())) {
             return Ok(None);
         }
         let kind = if mem::take(&mut life.is_asked) { SaveKind::Asked } else { SaveKind::Routine };
         let must_write = is_needed || kind == SaveKind::Asked || life.has_failed;
         (life.is_save_due, self.next_save, self.may_differ) = (false, info.now + every, false);
 
-        let ((rows, columns), head) =
-            (capture::rows(world, &self.types)?, capture::head(world, capture::all_timers(world)));
+        let (rows, columns) = capture::rows(world, &self.types)?;
         let mut capacity = world.resource_mut::<Capacity>();
         capacity.state_bytes = rows.0.len();
         if let Some(setting) = capacity.excess() {
@@ -260,24 +318,51 @@ impl Saver {
                     .into();
             faults::report(world, Fault { kind: "over_capacity", source: setting.into(), message });
         }
+        let (head, records) = (
+            capture::head(world, capture::all_timers(world)),
+            self.journal.as_ref().map(|journal| journal.records),
+        );
         let digest = Some(
             blake3::Hasher::new()
                 .update(&rows.0)
-                .update(&codec::encode(&(&head.counters, &head.timers)))
+                .update(&codec::encode(&(&head.counters, &head.timers, records)))
                 .finalize(),
         );
         if mem::replace(&mut self.digest, digest) == digest && !must_write {
             return Ok(None);
         }
-        world.resource_mut::<RoomInfo>().life.saving += 1;
         self.journal.iter_mut().for_each(|journal| journal.described.fill(false));
-        Ok(Some((kind, rows.finish(Some(&head), &self.types.describe(columns)))))
+        Ok(Some((kind, rows.finish(Some(&head), &self.types.describe_all(&columns)))))
     }
 }
 
-/// Returns whether any were sent or read in this tick.
-fn take_letters(world: &mut World, commit: &mut Commit) -> bool {
-    let mut correspondence = world.resource_mut::<Correspondence>();
-    (commit.letters, commit.read) = (mem::take(&mut correspondence.sent), correspondence.read);
-    mem::take(&mut correspondence.has_news)
+/// If an observer panics, the usual notice goes, and the room ends as it was saved a tick before.
+fn give_notice(world: &mut World, within: Duration) -> Result<(), Box<Outbox>> {
+    let links: Vec<_> = world
+        .resource::<Seats>()
+        .taken()
+        .filter_map(|seat| Some(seat.connection.as_ref()?.link))
+        .collect();
+    let tell = |outbox: &mut Outbox, Stopping { notice, .. }| {
+        notice
+            .map(ToClient::Announcement)
+            .into_iter()
+            .for_each(|notice| links.iter().for_each(|link| outbox.tell(*link, &notice)))
+    };
+    let mut stopping = Stopping::new(within);
+    let worded = catch_unwind(AssertUnwindSafe(|| {
+        world.trigger_ref(&mut stopping);
+        world.flush();
+    }));
+    worded.map(|()| tell(&mut world.resource_mut(), stopping)).map_err(|panic| {
+        let mut outbox = Outbox::ended(Ending::Stopped);
+        outbox.counts.push(("system_errors", 1));
+        outbox.reports.push(Report::Fault(Fault {
+            kind: "system_errors",
+            source: "an observer of `Stopping`".into(),
+            message: panic_text(&*panic),
+        }));
+        tell(&mut outbox, Stopping::new(within));
+        outbox.into()
+    })
 }

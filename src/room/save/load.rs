@@ -1,6 +1,6 @@
 //! Reads what the store had into today's types. It is whole or it is refused.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bevy_ecs::prelude::*;
 use smallvec::SmallVec;
@@ -25,11 +25,13 @@ enum Route<'a> {
 pub(super) struct Reader<'a> {
     types: &'a Types,
     routes: HashMap<u16, (String, Route<'a>)>,
+    /// The names that the writer knew.
+    known: HashSet<String>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(types: &'a Types) -> Self {
-        Self { types, routes: HashMap::new() }
+        Self { types, routes: HashMap::new(), known: HashSet::new() }
     }
 
     fn route(&self, ColumnType { name, layout, .. }: &ColumnType) -> Result<Route<'a>, String> {
@@ -58,7 +60,8 @@ impl<'a> Reader<'a> {
         mut each: impl FnMut(u64, u16, Option<Value>) -> Result<(), String>,
     ) -> Result<(), String> {
         let (described, rows) = save::read_sheet(sheet)?;
-        for stored in described {
+        self.known.extend(described.iter().map(|stored| stored.name.clone()));
+        for stored in described.into_iter().filter(|stored| !stored.layout.is_empty()) {
             let route = self.route(&stored)?;
             self.routes.insert(stored.column, (stored.name, route));
         }
@@ -98,6 +101,8 @@ pub(in crate::room) struct Image {
     pub head: Head,
     /// By key. A resource with no value is absent.
     pub(super) entities: BTreeMap<u64, Vec<(u16, Option<Value>)>>,
+    /// The columns that the build which saved it had too. An entity with no value in one has none.
+    pub(super) known: Vec<u16>,
 }
 
 pub(in crate::room) fn image(
@@ -134,7 +139,12 @@ pub(in crate::room) fn image(
         .into_iter()
         .map(|((is_alarm, name), setting)| TimerRow { is_alarm, name, setting })
         .collect();
-    Ok(last.map(|head| Image { head: Head { timers, ..head }, entities }))
+    let known = types
+        .numbered()
+        .filter(|(_, column)| reader.known.contains(&column.stored.form.name))
+        .map(|(number, _)| number)
+        .collect();
+    Ok(last.map(|head| Image { head: Head { timers, ..head }, entities, known }))
 }
 
 /// Whether a room of this build could take the character.

@@ -17,15 +17,18 @@ pub(super) mod restore;
 pub(super) mod table;
 
 use bevy_app::App;
-use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
+use bevy_ecs::{
+    lifecycle::HookContext, prelude::*, relationship::Relationship, world::DeferredWorld,
+};
 
-pub(super) use self::journal::Riders;
+pub(super) use self::journal::Notes;
 use self::table::{Keeping, Migration, Table};
 pub use self::{
     capacity::Capacity,
     letters::{FromRoom, Returned},
     life::{FallingAsleep, RoomSaved, Stopping, Woke},
 };
+use super::entities::Census;
 use crate::protocol::{
     Payload,
     stored::{self, Saved, StoredComponent},
@@ -51,8 +54,12 @@ pub trait RoomSaves {
     /// Saves a type that the protocol does not declare. Those that it does are saved already.
     fn save<T: Component + Payload>(&mut self) -> &mut Self;
 
-    /// Saves a type, but leaves it out of a persistent room's journal, as motion is. After a crash it is
-    /// as it was at the last checkpoint.
+    /// Saves one of the game's own Bevy relationships, and the entities at both its ends. `ChildOf` is saved
+    /// already. Any other fields of the two components are not.
+    fn save_relationship<R: Relationship>(&mut self) -> &mut Self;
+
+    /// Saves a type, but leaves it out of a persistent room's journal, as motion is. It is stored at each save,
+    /// and with any durable change to its entity.
     fn checkpoint_only<T: Component + Payload>(&mut self) -> &mut Self;
 
     /// Leaves a type out of saves, and tells `check` that this is meant.
@@ -79,6 +86,15 @@ pub trait RoomSaves {
 impl RoomSaves for App {
     fn save<T: Component + Payload>(&mut self) -> &mut Self {
         table::add_games::<T>(self, |_| {})
+    }
+
+    fn save_relationship<R: Relationship>(&mut self) -> &mut Self {
+        builtin::relation::<R>(self);
+        for require in [stored::require_saved::<R>, stored::require_saved::<R::RelationshipTarget>]
+        {
+            table::require_saved(self, require, &stored::stored_name::<R>());
+        }
+        self
     }
 
     fn checkpoint_only<T: Component + Payload>(&mut self) -> &mut Self {
@@ -121,9 +137,6 @@ impl RoomSaves for App {
     }
 }
 
-#[derive(Resource, Default)]
-struct LastKey(u64);
-
 /// It comes before any plugin that spawns.
 pub(super) fn plugin(app: &mut App) {
     app.world_mut()
@@ -131,22 +144,21 @@ pub(super) fn plugin(app: &mut App) {
         .on_add(enter)
         .on_remove(|mut world, _| world.resource_mut::<Capacity>().entities -= 1);
     let capacity = Capacity::new(app.world().resource::<super::RoomInfo>().settings());
-    app.init_resource::<LastKey>()
-        .insert_resource(capacity)
-        .insert_resource(Table::default())
-        .add_observer(|adopted: On<Insert, ChildOf>, mut world: DeferredWorld| {
+    app.insert_resource(capacity).insert_resource(Table::default()).add_observer(
+        |adopted: On<Insert, ChildOf>, mut world: DeferredWorld| {
             let parent = world.get(adopted.entity).map(ChildOf::parent);
             parent.into_iter().for_each(|parent| share(&mut world, [adopted.entity, parent]));
-        });
+        },
+    );
     builtin::declare(app);
     table::add_declared(app);
 }
 
 fn enter(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     world.resource_mut::<Capacity>().entities += 1;
-    let mut last = world.resource_mut::<LastKey>();
-    last.0 += 1;
-    let key = last.0;
+    let mut census = world.resource_mut::<Census>();
+    census.last_key += 1;
+    let key = census.last_key;
     world.get_mut::<Saved>(entity).into_iter().for_each(|mut saved| saved.key = key);
 
     let parent = world.get(entity).map(ChildOf::parent);
@@ -166,8 +178,11 @@ fn share(world: &mut DeferredWorld, pair: [Entity; 2]) {
 
 /// None unless the entity is saved.
 pub(super) fn key_of(world: &World, entity: Entity) -> Option<u64> {
-    let entity = world.get_entity(entity).ok().filter(|entity| !entity.contains::<Unsaved>())?;
-    entity.get::<Saved>().map(|saved| saved.key)
+    key(world.get_entity(entity).ok()?)
+}
+
+fn key(entity: EntityRef) -> Option<u64> {
+    entity.get::<Saved>().filter(|_| !entity.contains::<Unsaved>()).map(|saved| saved.key)
 }
 
 /// Saves one of the room's own components as an `F`. With no `F`, or none loaded, it is left out.

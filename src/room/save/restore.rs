@@ -6,13 +6,15 @@ use std::collections::HashMap;
 
 use bevy_ecs::{
     lifecycle::{ADD, INSERT},
+    message::message_update_system,
     prelude::*,
 };
 use bevy_time::{Fixed, Time};
 use rand::{SeedableRng, rngs::ChaCha20Rng};
 
 use super::{
-    LastKey, capture, characters,
+    capture, characters,
+    letters::Correspondence,
     load::Image,
     table::{self, Column},
 };
@@ -54,7 +56,7 @@ pub(in crate::room) fn counters(world: &mut World, head: &Head) {
     let mut census = world.resource_mut::<Census>();
     (census.last_id, census.blocks) =
         (head.counters.last_id + lost * LOST_IDS, head.counters.id_blocks + lost * LOST_BLOCKS);
-    world.resource_mut::<LastKey>().0 = head.counters.last_key;
+    census.last_key = head.counters.last_key;
 }
 
 pub(in crate::room) fn restore(
@@ -62,7 +64,7 @@ pub(in crate::room) fn restore(
     image: Image,
     held: &[(PlayerId, bytes::Bytes)],
 ) -> Result<(), String> {
-    let (types, Image { head, entities }) = (table::of(world), image);
+    let (types, Image { head, entities, known }) = (table::of(world), image);
     for seat in world.resource::<Seats>().taken().map(|seat| seat.id).collect::<Vec<_>>() {
         seats::leave(world, seat, LeaveReason::RoomClosed, Refusal::SeatGone);
     }
@@ -92,6 +94,14 @@ pub(in crate::room) fn restore(
     // What those observers made or changed was made or changed the first time too, and is in the save.
     despawn_all_but(world, 1..head.counters.last_key + 1);
     let mut scratch = Vec::new();
+    for (key, values) in &entities {
+        let absent = known.iter().filter(|number| {
+            values.iter().all(|(stored, value)| stored != *number || value.is_none())
+        });
+        entity_of(world, *key).into_iter().try_for_each(|entity| {
+            strip(world, entity, absent.clone().map(|number| &types.columns[usize::from(*number)]))
+        })?;
+    }
     for (column, values) in order
         .iter()
         .skip(2)
@@ -111,6 +121,22 @@ pub(in crate::room) fn restore(
     despawn_all_but(world, 1..head.counters.last_key + 1);
     world.remove_resource::<Restored>();
     restore_head(world, head);
+    Ok(())
+}
+
+/// Removes what an observer or a `#[require]` has given the entity again, after the game took it away.
+fn strip<'a>(
+    world: &mut World,
+    entity: Entity,
+    absent: impl Iterator<Item = &'a Column>,
+) -> Result<(), String> {
+    let (target, mut strays) = (world.entity(entity), Vec::new());
+    for column in absent.filter(|column| capture::is_in(column, target.archetype(), world)) {
+        strays.extend(column.write(world, target, &mut Vec::new())?.then_some(column.component));
+    }
+    if !strays.is_empty() {
+        world.entity_mut(entity).remove_by_ids(&strays);
+    }
     Ok(())
 }
 
@@ -169,11 +195,21 @@ fn restore_head(world: &mut World, head: Head) {
     world.resource_mut::<Time>().advance_to(head.elapsed);
     world.resource_mut::<Time<Fixed>>().advance_to(head.elapsed);
     let mut info = world.resource_mut::<RoomInfo>();
-    (info.round_start, info.life.is_asked) = (head.counters.round_start, false);
+    (info.round_start, info.elapsed, info.life.is_asked) =
+        (head.counters.round_start, head.elapsed, false);
     world.resource_mut::<Timers>().0.restore(&head.timers, false);
     world.resource_mut::<Alarms>().0.restore(&head.timers, true);
     // Nor is anything that was said or counted on the way news.
     world.resource_mut::<Seats>().closing = None;
     world.resource_mut::<Counters>().0.clear();
+    world
+        .get_resource_mut()
+        .into_iter()
+        .for_each(|mut letters| *letters = Correspondence::default());
     *world.resource_mut::<Outbox>() = Outbox::default();
+    // Bevy keeps messages and removals for two updates.
+    for _ in 0..2 {
+        world.run_system_cached(message_update_system).ok();
+        world.clear_trackers();
+    }
 }

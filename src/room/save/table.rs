@@ -118,16 +118,21 @@ fn add_with_entity(
     let index = find_or_add(app, id, Keeping::Durable, make)?;
     let Column { stored, is_resource, .. } = &edit(app).columns[index];
     let (stored, is_new_component) = (stored.clone(), index == known && !is_resource);
-    if is_new_component && !(stored.require)(app.world_mut()) {
+    if is_new_component {
+        require_saved(app, stored.require, &stored.form.name);
+    }
+    Some(index)
+}
+
+pub(super) fn require_saved(app: &mut App, require: fn(&mut World) -> bool, name: &str) {
+    if !require(app.world_mut()) {
         note_mistake(
             app,
             format!(
-                "an entity has `{}` before it is saved; register it first, or spawn in `Startup`",
-                stored.form.name
+                "an entity has `{name}` before it is saved; register it first, or spawn in `Startup`"
             ),
         );
     }
-    Some(index)
 }
 
 pub(super) fn add_games<T: Component + Payload>(
@@ -202,12 +207,28 @@ impl Types {
             .chain(self.letters.iter().map(|letter| &letter.form))
     }
 
+    fn form(&self, number: u16) -> Option<&StoredType> {
+        match usize::from(number).checked_sub(self.columns.len()) {
+            None => Some(&self.columns[usize::from(number)].stored.form),
+            Some(letter) => self.letters.get(letter).map(|letter| &letter.form),
+        }
+    }
+
     pub fn describe(&self, columns: impl IntoIterator<Item = u16>) -> Vec<ColumnType> {
         let describe = |column: u16| {
-            let StoredType { name, layout, .. } = self.forms().nth(column.into())?;
+            let StoredType { name, layout, .. } = self.form(column)?;
             Some(ColumnType { column, name: name.clone(), layout: layout.clone() })
         };
         columns.into_iter().filter_map(describe).collect()
+    }
+
+    /// For a save: the columns that it has rows of, and the names of the rest.
+    pub fn describe_all(&self, used: &[u16]) -> Vec<ColumnType> {
+        let mut all = self.describe(0..self.columns.len() as u16);
+        all.iter_mut()
+            .filter(|described| !used.contains(&described.column))
+            .for_each(|unused| unused.layout.clear());
+        all
     }
 
     pub fn has_characters(&self) -> bool {

@@ -12,6 +12,8 @@ CREATE TABLE rooms (
     -- The player whose join made it, unless the game or an operator did.
     maker TEXT,
     is_pooled BIGINT NOT NULL,
+    -- As of its last wake. Such a room expires only under a retention that the game has set.
+    is_persistent BIGINT NOT NULL DEFAULT 0,
     -- It rises at each wake. A write from any other epoch is refused.
     epoch BIGINT NOT NULL DEFAULT 0,
     records BIGINT NOT NULL DEFAULT 0,
@@ -19,6 +21,8 @@ CREATE TABLE rooms (
     first_save BIGINT NOT NULL DEFAULT 1,
     last_save BIGINT NOT NULL DEFAULT 0,
     last_letter BIGINT NOT NULL DEFAULT 0,
+    -- In this epoch. A room sends a letter again until it hears that it has landed.
+    letters_sent BIGINT NOT NULL DEFAULT 0,
     -- Both are NULL while it is awake.
     slept_at BIGINT,
     wake_at BIGINT,
@@ -26,7 +30,7 @@ CREATE TABLE rooms (
 );
 CREATE INDEX rooms_by_sleep ON rooms (game, slept_at);
 CREATE INDEX rooms_by_wake ON rooms (game, wake_at) WHERE wake_at IS NOT NULL;
-CREATE INDEX rooms_by_maker ON rooms (is_pooled, maker) WHERE maker IS NOT NULL;
+CREATE INDEX rooms_by_maker ON rooms (is_pooled, game, maker) WHERE maker IS NOT NULL;
 
 CREATE TABLE saves (
     game TEXT NOT NULL,

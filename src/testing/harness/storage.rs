@@ -11,7 +11,7 @@ use crate::{
     host::directory::{Action, Caller, Chore},
     protocol::{Refusal, WiringError},
     room::save::audit,
-    store::{Done, Outcome, Sabotage, backup},
+    store::{Done, Outcome, Replacement, Sabotage, backup},
     testing::process::Process,
 };
 
@@ -58,7 +58,7 @@ impl Harness {
 
     /// Whether a server that drains has saved every room, and would exit.
     pub fn has_stopped(&self) -> bool {
-        self.process.directory.stopping() == Some(true) && self.process.directory.is_empty()
+        self.process.directory.is_stopping() && self.process.directory.is_empty()
     }
 
     /// Stops the server as at SIGTERM, and starts another on the same store.
@@ -134,7 +134,7 @@ impl Harness {
     /// As `rooms reset`.
     #[track_caller]
     pub fn reset_room(&mut self, room: &str) -> Result<(), Refusal> {
-        self.operate(room, Chore::Replace { number: None, is_forced: true }).map(drop)
+        self.operate(room, Chore::Replace(Replacement::NewRoom)).map(drop)
     }
 
     /// As `rooms wake`.
