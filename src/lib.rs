@@ -69,9 +69,9 @@ pub mod prelude {
     pub use serde::{Deserialize, Serialize};
 
     pub use crate::protocol::{
-        Address, Audience, Call, ClipId, CurrentMap, Form, Hitbox, Input, Layers, Maps, NetId,
-        NetIds, Obstacle, Offer, Ownership, Part, Payload, Player, PlayerHost, PlayerId, Pose,
-        Protocol, Pulse, Raw, Received, Refusal, Replied, Role, SeatId, Space, Team, Teleported,
+        Address, Audience, Call, CurrentMap, Form, Hitbox, Input, Layers, Maps, NetId, NetIds,
+        Obstacle, Offer, Ownership, Part, Payload, Player, PlayerHost, PlayerId, Pose, Protocol,
+        Pulse, Raw, Received, Refusal, ReplayId, Replied, Role, SeatId, Space, Team, Teleported,
     };
     #[cfg(feature = "server")]
     pub use crate::{

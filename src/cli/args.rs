@@ -35,7 +35,7 @@ pub(super) enum Command {
     Backup(Backup),
     /// Put a backup in place of the store, whose server must be stopped
     Restore(Backup),
-    /// Read saved clips
+    /// Read stored clips and matches
     Replay(Replay),
 }
 
@@ -66,7 +66,7 @@ pub(super) struct Serve {
     /// At SIGTERM, let matches finish for up to this long, such as 10m [default: 0s]
     #[arg(long, env = "HERONRY_DRAIN", value_name = "TIME", value_parser = humantime_serde::re::humantime::parse_duration)]
     pub drain: Option<std::time::Duration>,
-    /// The folder for the store, secrets and clips [default: heronry-data]
+    /// The folder for the store and the admin token [default: heronry-data]
     #[arg(long, env = "HERONRY_DATA", value_name = "DIR")]
     pub data: Option<PathBuf>,
 }
@@ -220,16 +220,16 @@ pub(super) struct Replay {
 
 #[derive(Subcommand)]
 pub(super) enum ReplayAction {
-    /// List the clips, oldest first
+    /// List them, oldest first
     List,
-    /// Describe a clip
+    /// Describe one
     Info {
-        /// A clip's id, or the path of its file
+        /// A replay's id, or the path of its file
         id: String,
     },
-    /// Print a clip as JSON Lines, one line a tick
+    /// Print one as JSON Lines, one line a tick
     Export {
-        /// A clip's id, or the path of its file
+        /// A replay's id, or the path of its file
         id: String,
     },
 }

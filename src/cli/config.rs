@@ -38,7 +38,7 @@ pub struct Config {
     pub public_udp: Vec<SocketAddr>,
     /// A proxy in front of `http` does TLS, and its `X-Forwarded-For` is believed.
     pub behind_proxy: bool,
-    /// The folder for the store, secrets and clips.
+    /// The folder for the store and the admin token.
     pub data: PathBuf,
     /// Threads that tick rooms. One for each core by default, and at least two.
     pub workers: usize,

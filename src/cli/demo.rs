@@ -35,8 +35,8 @@ pub(super) fn run(games: &[Game], config: Config, seconds: Option<f64>) -> Outco
         report.joined, report.disconnects
     )?;
     games.iter().try_for_each(|game| writeln!(out, "{}", summary(&server, game)))?;
-    if games.iter().any(|game| server.counts(&game.name).contains_key("clips")) {
-        writeln!(out, "The clips are in {}; `replay list` shows them.", data.display())?;
+    if games.iter().any(|game| server.counts(&game.name).contains_key("replays")) {
+        writeln!(out, "The replays are in {}; `replay list` shows them.", data.display())?;
     }
     Ok(())
 }

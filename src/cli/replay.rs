@@ -1,8 +1,10 @@
 //! The `replay` command.
 
 use std::{
-    io::{self, BufWriter, Write},
-    path::{Path, PathBuf},
+    error::Error,
+    fs::File,
+    io::{self, BufReader, BufWriter, Write},
+    path::Path,
 };
 
 use serde::Serialize;
@@ -10,22 +12,27 @@ use serde::Serialize;
 use super::{
     Outcome,
     args::{Replay, ReplayAction},
+    date,
 };
 use crate::{
+    host::clock,
     protocol::{
-        ClipId,
+        Refusal, ReplayId,
         export::export,
-        replay::{ReplayError, ReplayHeader},
+        replay::{ReplayError, ReplayHeader, ReplayKind},
     },
-    store::ClipFolder,
+    store::{Database, Listing, database_path},
 };
 
 #[derive(Serialize)]
 struct Summary {
-    id: ClipId,
+    id: ReplayId,
+    kind: ReplayKind,
     game: String,
     room: String,
     saved_at: String,
+    /// None for a file, and for a match that is being recorded.
+    expires_at: Option<String>,
     first_tick: u64,
     last_tick: u64,
     tick_rate: u32,
@@ -34,63 +41,76 @@ struct Summary {
     types: Vec<String>,
 }
 
-fn summarise(path: &Path) -> Result<Summary, ReplayError> {
-    let ReplayHeader { id, game, room, saved_at, first_tick, last_tick, motion, types } =
-        ClipFolder::open(path)?.header;
-    Ok(Summary {
+fn summarise(Listing { header, bytes, expires_at }: Listing) -> Summary {
+    let ReplayHeader { id, kind, game, room, saved_at, first_tick, last_tick, layout, .. } = header;
+    let (tick_rate, types) =
+        (layout.motion.tick_rate, layout.types.into_iter().map(|schema| schema.name).collect());
+    let seconds = last_tick.saturating_sub(first_tick) as f64 / f64::from(tick_rate);
+    Summary {
         id,
+        kind,
         game,
         room,
-        saved_at: super::date(saved_at),
+        saved_at: date(saved_at),
+        expires_at: expires_at.map(date),
         first_tick,
         last_tick,
-        tick_rate: motion.tick_rate,
-        seconds: last_tick.saturating_sub(first_tick) as f64 / f64::from(motion.tick_rate),
-        bytes: path.metadata()?.len(),
-        types: types.into_iter().map(|schema| schema.name).collect(),
+        tick_rate,
+        seconds,
+        bytes,
+        types,
+    }
+}
+
+fn store(data: &Path) -> Result<Database, String> {
+    Database::read_only(&database_path(data)).map_err(|error| {
+        format!(
+            "there is no store to read in the data folder {}: {error}; pass the server's --data",
+            data.display()
+        )
     })
 }
 
-fn find(folder: &ClipFolder, id: &str) -> Result<PathBuf, String> {
-    let paths = id.parse().map(|id| folder.path(id)).into_iter().chain([id.into()]);
-    paths.into_iter().find(|path| path.is_file()).ok_or_else(|| {
-        format!("there is no clip {id:?}; `replay list` shows those in the --data folder")
+/// Calls back with the file of that path or id.
+fn with_file<T>(
+    data: &Path,
+    name: &str,
+    read: impl FnOnce(&mut dyn io::Read) -> Result<T, ReplayError>,
+) -> Result<T, Box<dyn Error>> {
+    let outcome = match name.parse() {
+        _ if Path::new(name).is_file() => read(&mut BufReader::new(File::open(name)?)),
+        Ok(id) => read(&mut store(data)?.open_replay(id, true, clock())??),
+        Err(_) => return Err(format!("{}; `replay list` shows them", Refusal::NoSuchReplay).into()),
+    };
+    outcome.map_err(|error| match error {
+        ReplayError::Io(error) if error.kind() == io::ErrorKind::BrokenPipe => error.into(),
+        error => format!("{name}: {error}").into(),
     })
 }
 
 pub(super) fn run(args: &Replay) -> Outcome {
-    let (folder, mut out) = (ClipFolder::new(&args.data), BufWriter::new(io::stdout().lock()));
-    let name_file = |path: &Path, error| -> Box<dyn std::error::Error> {
-        match error {
-            ReplayError::Io(error) if error.kind() == io::ErrorKind::BrokenPipe => error.into(),
-            error => format!("{}: {error}", path.display()).into(),
-        }
-    };
+    let mut out = BufWriter::new(io::stdout().lock());
     match &args.action {
         ReplayAction::List => {
-            if !args.data.is_dir() {
-                return Err(format!(
-                    "there is no data folder {}; pass the server's --data",
-                    args.data.display()
-                )
-                .into());
-            }
-            // One bad file does not hide the others.
-            let readable = |path: &PathBuf| {
-                summarise(path)
-                    .inspect_err(|error| tracing::warn!("{}: {error}", path.display()))
-                    .ok()
-            };
-            let mut clips: Vec<_> = folder.paths()?.iter().filter_map(readable).collect();
-            clips.sort_by(|a, b| (&a.saved_at, a.last_tick).cmp(&(&b.saved_at, b.last_tick)));
+            let mut all: Vec<_> = store(&args.data)?
+                .list_replays(None, clock())?
+                .into_iter()
+                .map(summarise)
+                .collect();
+            all.sort_by(|a, b| (&a.saved_at, a.last_tick).cmp(&(&b.saved_at, b.last_tick)));
             if args.json {
-                writeln!(out, "{}", serde_json::to_string(&clips)?)?;
+                writeln!(out, "{}", serde_json::to_string(&all)?)?;
             } else {
-                writeln!(out, "{:32}  {:20}  {:>7}  {:12} ROOM", "ID", "SAVED", "SECONDS", "GAME")?;
-                for Summary { id, saved_at, seconds, game, room, .. } in clips {
+                writeln!(
+                    out,
+                    "{:32}  {:5}  {:20}  {:>7}  {:12} ROOM",
+                    "ID", "KIND", "SAVED", "SECONDS", "GAME"
+                )?;
+                for Summary { id, kind, saved_at, seconds, game, room, .. } in all {
                     writeln!(
                         out,
-                        "{id}  {saved_at}  {seconds:>7.1}  {:12} {}",
+                        "{id}  {:5}  {saved_at}  {seconds:>7.1}  {:12} {}",
+                        <&str>::from(kind),
                         game.escape_debug().to_string(),
                         room.escape_debug()
                     )?;
@@ -98,8 +118,15 @@ pub(super) fn run(args: &Replay) -> Outcome {
             }
         }
         ReplayAction::Info { id } => {
-            let path = find(&folder, id)?;
-            let summary = summarise(&path).map_err(|error| name_file(&path, error))?;
+            let header = with_file(&args.data, id, |mut file| ReplayHeader::unpack(&mut file))?;
+            let listing = match Path::new(id).metadata() {
+                Ok(file) => Listing { header, bytes: file.len(), expires_at: None },
+                Err(_) => store(&args.data)?
+                    .list_replays(Some(header.id), clock())?
+                    .pop()
+                    .ok_or(Refusal::NoSuchReplay)?,
+            };
+            let summary = summarise(listing);
             writeln!(
                 out,
                 "{}",
@@ -110,12 +137,7 @@ pub(super) fn run(args: &Replay) -> Outcome {
                 }
             )?;
         }
-        ReplayAction::Export { id } => {
-            let path = find(&folder, id)?;
-            ClipFolder::open(&path)
-                .and_then(|reader| export(reader, &mut out))
-                .map_err(|error| name_file(&path, error))?;
-        }
+        ReplayAction::Export { id } => with_file(&args.data, id, |file| export(file, &mut out))?,
     }
     Ok(out.flush()?)
 }

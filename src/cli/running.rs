@@ -19,7 +19,7 @@ use crate::{
     http::{self, Access},
     net::listener::Listener,
     protocol::WiringError,
-    store::{self, ClipFolder, ClipWriter, Database, Lock, StoreError, StoreThread},
+    store::{self, Database, Lock, StoreError, StoreThread},
 };
 
 const STORE_CLOSES_WITHIN: Duration = Duration::from_secs(2);
@@ -111,23 +111,13 @@ impl RunningServer {
             .admin_token
             .map_or_else(|| store::secret(&path), Ok)
             .map_err(cannot(format!("use {}", path.display())))?;
-        let clips = ClipWriter::start(
-            ClipFolder::new(&config.data),
-            u64::from(config.limits.replay_mib) << 20,
-        )
-        .map_err(cannot("start a thread"))?;
-
         let listener = bound.listener.clone();
         let (orders, store) = StoreThread::new();
         let directory =
             Directory::new(blueprints, Quotas::new(config.limits), signer, rand::make_rng());
-        let host = Host::start(
-            directory,
-            (config.workers, config.stuck_after),
-            listener.clone(),
-            (orders, clips),
-        )
-        .map_err(cannot("start a thread"))?;
+        let host =
+            Host::start(directory, (config.workers, config.stuck_after), listener.clone(), orders)
+                .map_err(cannot("start a thread"))?;
         let answered = host.clone();
         let store = store
             .spawn(database, lock, move |outcomes| answered.stored(outcomes))

@@ -20,6 +20,7 @@ use crate::{
     },
 };
 
+const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(120);
 const HTTP_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A [`Client`] with a network under it. It never blocks; call [`update`](Self::update) at least
@@ -202,10 +203,25 @@ pub(crate) fn call<T: DeserializeOwned>(
     token: Option<&str>,
     body: Option<&impl Serialize>,
 ) -> Result<T, Refusal> {
+    request(server, path, token, body)?.read_json().map_err(|_| {
+        Refusal::Unreachable(format!("{server}: it did not answer as a Heronry server does"))
+    })
+}
+
+/// Gives the body of an answer that is not a refusal.
+pub(super) fn request(
+    server: &str,
+    path: &str,
+    token: Option<&str>,
+    body: Option<&impl Serialize>,
+) -> Result<ureq::Body, Refusal> {
     static AGENT: LazyLock<ureq::Agent> = LazyLock::new(|| {
         let config = ureq::Agent::config_builder()
             .http_status_as_error(false)
-            .timeout_global(Some(HTTP_TIMEOUT));
+            .timeout_resolve(Some(HTTP_TIMEOUT))
+            .timeout_connect(Some(HTTP_TIMEOUT))
+            .timeout_recv_response(Some(HTTP_TIMEOUT))
+            .timeout_global(Some(DOWNLOAD_TIMEOUT));
         // A kept connection would fail once after each restart of the server.
         config.max_idle_connections(0).max_redirects(0).build().into()
     });
@@ -235,7 +251,7 @@ pub(crate) fn call<T: DeserializeOwned>(
     let foreign =
         |_| unreachable(&format!("it answered {status}, but not as a Heronry server does"));
     if status.is_success() {
-        response.body_mut().read_json().map_err(foreign)
+        Ok(response.into_body())
     } else {
         Err(response.body_mut().read_json::<ErrorResponse>().map_err(foreign)?.refusal)
     }

@@ -411,6 +411,12 @@ impl Client {
             }
             ToClient::Notice(refusal) => self.events.push_back(ClientEvent::Notice(refusal)),
             ToClient::Announcement(text) => self.events.push_back(ClientEvent::Announcement(text)),
+            ToClient::Excerpt { bytes, is_last } => {
+                let Some(Session { excerpt, .. }) = &mut self.session else { return Ok(()) };
+                excerpt.extend(bytes);
+                self.events
+                    .extend(is_last.then(|| ClientEvent::Excerpt(std::mem::take(excerpt).into())));
+            }
             ToClient::Large { id, kind, tick, bytes } => {
                 self.view.apply_large(id, kind, tick, &bytes, &mut self.changes);
                 self.tell(&ToServer::LargeReceived);
@@ -450,11 +456,11 @@ impl Client {
         Ok(())
     }
 
-    fn typed(&self, topic: Topic, bytes: Bytes) -> Result<Typed, Refusal> {
+    pub(super) fn typed(&self, topic: Topic, bytes: Bytes) -> Result<Typed, Refusal> {
         Ok(Typed(self.registry().topic(topic)?.checked.id, bytes))
     }
 
-    fn welcome(&mut self, welcome: Welcome) -> Result<(), Refusal> {
+    pub(super) fn welcome(&mut self, welcome: Welcome) -> Result<(), Refusal> {
         if welcome.caps.len() != 1 + self.registry().topics.len() {
             return Err(Refusal::malformed("the welcome is for another protocol"));
         }
@@ -496,7 +502,7 @@ impl Client {
     }
 
     /// Keeps what is derived from the view in step with it.
-    fn follow_changes(&mut self, first: usize) {
+    pub(super) fn follow_changes(&mut self, first: usize) {
         let frame_tick = self.session.as_ref().map_or(0, |session| session.tick);
         let registry = self.registry();
         let shapes = [

@@ -57,6 +57,8 @@ pub enum ClientEvent {
     Notice(Refusal),
     /// Words for the player from the server, such as that it is about to restart.
     Announcement(String),
+    /// The room shows this player an excerpt. It is a replay file, for [`Client::play`](super::Client::play).
+    Excerpt(Bytes),
 }
 
 impl ClientEvent {

@@ -10,6 +10,7 @@ mod join;
 mod mirror;
 #[cfg(feature = "server")]
 mod monkey;
+mod playback;
 mod plugin;
 mod prediction;
 mod pulses;
@@ -30,6 +31,7 @@ pub(crate) use connection::call;
 pub use events::{Answer, Ask, CallId, ClientEvent, Letter, Question};
 pub use join::Join;
 pub use mirror::Mirror;
+pub use playback::Playback;
 pub use plugin::ClientPlugin;
 pub use prediction::Accuracy;
 pub use seen::Seen;

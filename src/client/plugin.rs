@@ -1,13 +1,16 @@
 //! Runs a [`Connection`] inside a Bevy app.
 
+use std::time::{Duration, Instant};
+
 use bevy_app::{App, Plugin, PostUpdate, PreUpdate};
 use bevy_ecs::prelude::*;
 
-use super::{ClientEvent, Connection, Mirror};
+use super::{ClientEvent, Connection, Mirror, Playback};
 use crate::protocol::NetIds;
 
 /// While the app has a [`Connection`] resource, mirrors its view into the world in `PreUpdate`,
-/// writes each [`ClientEvent`] as a message, and sends in `PostUpdate`.
+/// writes each [`ClientEvent`] as a message, and sends in `PostUpdate`. While it has a [`Playback`] resource, it plays and
+/// mirrors that instead, and any connection stays alive behind it.
 ///
 /// ```no_run
 /// # use heronry::prelude::*;
@@ -36,12 +39,23 @@ impl Plugin for ClientPlugin {
     }
 }
 
-fn receive(world: &mut World, mut mirror: Local<Mirror>) {
+/// `played` is when the playback was last moved on, if there was one.
+fn receive(world: &mut World, mut mirror: Local<Mirror>, mut played: Local<Option<Instant>>) {
+    let is_playing = world.try_resource_scope(|world, mut playback: Mut<Playback>| {
+        playback
+            .advance(played.replace(Instant::now()).map_or(Duration::ZERO, |then| then.elapsed()));
+        playback.sync(&mut mirror, world);
+        world.write_message_batch(std::iter::from_fn(|| playback.poll_event()));
+    });
     world.try_resource_scope(|world, mut connection: Mut<Connection>| {
         connection.update();
-        mirror.sync(&mut connection, world);
+        match is_playing {
+            Some(()) => (connection.is_mirrored, connection.changes) = (false, Vec::new()),
+            None => mirror.sync(&mut connection, world),
+        }
         world.write_message_batch(std::iter::from_fn(|| connection.poll_event()));
     });
+    played.take_if(|_| is_playing.is_none());
 }
 
 fn send(connection: Option<ResMut<Connection>>) {

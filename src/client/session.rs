@@ -22,6 +22,8 @@ pub(super) struct Session {
     pub welcome: Welcome,
     pub clock: Clock,
     pub view_clock: ViewClock,
+    /// In a replay, which has its own clock.
+    pub pinned: Option<Drawing>,
     /// The view is at least as new as this tick.
     pub settled: Option<u64>,
     codec: TrackCodec,
@@ -36,6 +38,8 @@ pub(super) struct Session {
     unacked_frames: u32,
     /// A frame has been lost or overtaken since this was last taken.
     pub has_lost: bool,
+    /// The parts of an excerpt that have come.
+    pub excerpt: Vec<u8>,
     /// Those not yet known to be applied or missed, with when each was sent.
     inputs: VecDeque<(StampedInput, Duration)>,
 }
@@ -47,6 +51,7 @@ impl Session {
             codec: TrackCodec::new(welcome.motion),
             kinds,
             settled: None,
+            pinned: None,
             tick: welcome.tick,
             view_clock: ViewClock::new(&welcome, now),
             known_tick: welcome.tick,
@@ -54,6 +59,7 @@ impl Session {
             ack: None,
             unacked_frames: 0,
             has_lost: false,
+            excerpt: Vec::new(),
             inputs: VecDeque::new(),
             welcome,
         }
@@ -61,7 +67,9 @@ impl Session {
 
     /// None in event mode, where nothing moves between frames.
     pub fn drawing(&self, now: Duration) -> Option<Drawing> {
-        (!self.welcome.is_event_mode).then(|| self.view_clock.drawing(self.tick, now))
+        self.pinned.or_else(|| {
+            (!self.welcome.is_event_mode).then(|| self.view_clock.drawing(self.tick, now))
+        })
     }
 
     pub fn view_tick(&self, now: Duration) -> f64 {

@@ -27,7 +27,7 @@ pub struct Limits {
     pub players: u32,
     /// Tickets that have not been used.
     pub tickets: u32,
-    /// Join and resume requests.
+    /// Join, resume and replay requests.
     pub joins_per_second: u32,
     /// Rooms made or woken by a join.
     pub rooms_per_second: u32,
@@ -47,7 +47,7 @@ pub struct Limits {
     pub stored_rooms: u32,
     /// `stored_rooms`, for one player.
     pub player_stored_rooms: u32,
-    /// The size of all stored clips.
+    /// The size of all stored clips and matches.
     pub replay_mib: u32,
 }
 

@@ -16,7 +16,7 @@ use tokio::sync::oneshot;
 
 use super::{
     cell::Cell,
-    directory::{Action, Admitted, Caller, Chore, Directory, Entry, RoomId},
+    directory::{Action, Admitted, Caller, Directory, Entry, RoomId},
     metrics::{self, Metrics},
     quotas::{Holding, Origin},
     schedule::{Beat, Queue},
@@ -30,12 +30,13 @@ use crate::{
         join::{JoinRequest, JoinResponse},
     },
     room::{
-        Room, RoomPlan, StageTime,
+        CutJob, Room, RoomPlan, StageTime,
         mail::{Inbound, Outbox},
     },
-    store::{ClipWriter, Order, Outcome, RoomKey},
+    store::{Order, Outcome, RoomKey},
 };
 
+const WAITING_CUTS: usize = 1_024;
 const HOUSEKEEPING: Duration = Duration::from_millis(250);
 /// Log lines about misbehaving clients, a second. Counters have the rest.
 const CLIENT_WARNINGS: Rate = Rate::new(0.2, 10.0);
@@ -90,7 +91,7 @@ pub(crate) struct Host {
     pub(super) desks: Mutex<Vec<Arc<Desk>>>,
     pub(super) stuck_after: Duration,
     listener: Arc<Listener>,
-    clips: ClipWriter,
+    cutter: mpsc::SyncSender<(Arc<Cell>, Box<CutJob>)>,
     metrics: Metrics,
     /// The same counters as in `metrics`, where they cannot be listed.
     counters: Mutex<BTreeMap<(String, &'static str), Counter>>,
@@ -102,8 +103,12 @@ impl Host {
         directory: Directory,
         (workers, stuck_after): (usize, Duration),
         listener: Arc<Listener>,
-        (store, clips): (mpsc::Sender<Order>, ClipWriter),
+        store: mpsc::Sender<Order>,
     ) -> io::Result<Arc<Self>> {
+        let (cutter, cuts) = mpsc::sync_channel::<(Arc<Cell>, Box<CutJob>)>(WAITING_CUTS);
+        thread::Builder::new().name("heronry-cutter".into()).spawn(|| {
+            cuts.into_iter().for_each(|(cell, job)| cell.post(Inbound::Cut(job.id(), job.run())))
+        })?;
         let (cells, joins, chores) = Default::default();
         let host = Arc::new(Self {
             office: Mutex::new(Office {
@@ -121,7 +126,7 @@ impl Host {
             desks: Mutex::default(),
             stuck_after,
             listener,
-            clips,
+            cutter,
             metrics: Metrics::new(),
             counters: Mutex::default(),
             client_warnings: Mutex::default(),
@@ -168,13 +173,13 @@ impl Host {
             Action::Reply(caller, outcome) => {
                 _ = office.chores.remove(&caller).map(|waiting| waiting.send(outcome))
             }
-            Action::SaveClip(room, clip) => {
-                let Some(cell) = office.cells.get(&room).cloned() else { return };
-                let (id, saved) = (clip.header.id, self.counter(&cell.game, "clips"));
-                self.clips.save(clip.header, clip.segments, move |result| {
-                    saved.inc_by(result.is_ok().into());
-                    cell.post(Inbound::ClipSaved(id, result));
-                });
+            Action::Count(game, name) => _ = self.counter(&game, name).inc(),
+            Action::Cut(room, job) => {
+                let Some(cell) = office.cells.get(&room) else { return };
+                let id = job.id();
+                if self.cutter.try_send((cell.clone(), job)).is_err() {
+                    cell.post(Inbound::Cut(id, Err(Refusal::ServerBusy("excerpts".into()))));
+                }
             }
             Action::Fault { key, fault, is_counted } => {
                 self.counter(&key.game, fault.kind).inc_by((!is_counted).into());
@@ -224,12 +229,13 @@ impl Host {
         })
     }
 
-    pub async fn do_chore(&self, key: RoomKey, chore: Chore) -> Outcome {
+    /// Asks the directory something that it answers with a reply.
+    pub async fn ask(&self, question: impl FnOnce(&mut Directory, Caller, Duration)) -> Outcome {
         let (waiting, answer) = oneshot::channel();
         self.in_office(|office, now| {
             let caller = office.next_caller();
             office.chores.insert(caller, waiting);
-            office.directory.do_chore(caller, key, chore, now);
+            question(&mut office.directory, caller, now);
         });
         answer.await.unwrap_or(Err(Refusal::ServerStopping))
     }
@@ -244,6 +250,7 @@ impl Host {
     pub(super) fn release(&self, cell: &Cell, outbox: Outbox) {
         if outbox.reports.is_empty()
             && outbox.commit.is_none()
+            && outbox.footage.is_empty()
             && cell.backlog.load(Ordering::Acquire) == 0
         {
             self.listener.send(outbox.items);
@@ -283,7 +290,7 @@ impl Host {
             thread::sleep(Duration::from_millis(5));
         }
         self.queue.stop();
-        self.clips.finish();
+
         let mut office = self.office.lock();
         office.store = None;
         self.stirred.notify_one();

@@ -15,6 +15,7 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
+use futures_util::{FutureExt, StreamExt, future::OptionFuture, stream};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
@@ -92,6 +93,7 @@ pub(super) fn router(host: Arc<Host>, access: Access) -> Router {
         .route("/admin/api/{chore}", post(chore))
         .route_layer(middleware::from_fn_with_state(shared.clone(), require_operator))
         .route("/join", post(join))
+        .route("/replays/{id}", get(replay))
         .route("/healthz", get(health))
         .route("/metrics", get(metrics))
         .with_state(shared)
@@ -101,8 +103,11 @@ impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let status = match self {
             Self::Unauthorized | Self::BadToken => StatusCode::UNAUTHORIZED,
-            Self::UnknownGame(_) | Self::NoSuchRoom | Self::NoSuchSave => StatusCode::NOT_FOUND,
-            Self::SeatGone => StatusCode::GONE,
+            Self::UnknownGame(_) | Self::NoSuchRoom | Self::NoSuchSave | Self::NoSuchReplay => {
+                StatusCode::NOT_FOUND
+            }
+            Self::SeatGone | Self::ReplayExpired => StatusCode::GONE,
+            Self::MatchRunning => StatusCode::FORBIDDEN,
             Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Self::AddressBusy(_) => StatusCode::TOO_MANY_REQUESTS,
             Self::ServerBusy(_)
@@ -156,6 +161,40 @@ async fn join(
         .map(Json)
 }
 
+/// The file goes out as it is read, a page at a time.
+async fn replay(
+    State(shared): Shared,
+    Path(id): Path<String>,
+    Extension(peer): Extension<SocketAddr>,
+    headers: HeaderMap,
+) -> Result<Response, Refusal> {
+    let (id, origin) =
+        (id.parse().map_err(|_| Refusal::NoSuchReplay)?, shared.1.origin(peer, &headers)?);
+    let read = move |from| {
+        let host = shared.0.clone();
+        async move {
+            match host
+                .ask(|directory, caller, now| {
+                    directory.read_replay(caller, (id, from), origin, now)
+                })
+                .await
+            {
+                Ok(Done::Replay(page, next)) => Ok((page, next)),
+                other => Err(other.err().map_or(Refusal::NoSuchReplay, |why| why.for_players())),
+            }
+        }
+    };
+    let (header, next) = read(None).await?;
+    let rest = stream::try_unfold(next, move |next| {
+        OptionFuture::from(next.map(|from| read(Some(from)))).map(Option::transpose)
+    });
+    Ok((
+        [(header::CONTENT_TYPE, "application/octet-stream")],
+        Body::from_stream(stream::iter([Ok(header)]).chain(rest)),
+    )
+        .into_response())
+}
+
 async fn health(State(shared): Shared) -> Result<&'static str, Refusal> {
     if shared.0.is_stopping() { Err(Refusal::ServerStopping) } else { Ok("ok\n") }
 }
@@ -202,8 +241,16 @@ async fn chore(
         "delete" => Chore::Replace(Replacement::Nothing),
         _ => return Err(Refusal::BadRequest("there is no such route".into())),
     };
-    Ok(Json(match shared.0.do_chore(RoomKey { game, name: room }, chore).await? {
-        Done::Saves(saves) if name == "saves" => Some(saves),
-        _ => None,
-    }))
+    Ok(Json(
+        match shared
+            .0
+            .ask(|directory, caller, now| {
+                directory.do_chore(caller, RoomKey { game, name: room }, chore, now)
+            })
+            .await?
+        {
+            Done::Saves(saves) if name == "saves" => Some(saves),
+            _ => None,
+        },
+    ))
 }

@@ -83,18 +83,18 @@ impl fmt::Display for PlayerId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct LinkId(pub u64);
 
-/// Names a saved clip. It is random, so it cannot be guessed.
+/// Names a clip, an excerpt or a recorded match. It is random, so it cannot be guessed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
-pub struct ClipId(pub(crate) u128);
+pub struct ReplayId(pub(crate) u128);
 
-impl fmt::Display for ClipId {
+impl fmt::Display for ReplayId {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{:032x}", self.0)
     }
 }
 
-impl FromStr for ClipId {
+impl FromStr for ReplayId {
     type Err = ParseIntError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -102,13 +102,13 @@ impl FromStr for ClipId {
     }
 }
 
-impl From<ClipId> for String {
-    fn from(id: ClipId) -> Self {
+impl From<ReplayId> for String {
+    fn from(id: ReplayId) -> Self {
         id.to_string()
     }
 }
 
-impl TryFrom<String> for ClipId {
+impl TryFrom<String> for ReplayId {
     type Error = ParseIntError;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {

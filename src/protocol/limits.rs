@@ -84,5 +84,13 @@ pub const LETTER_BYTES: usize = 64 << 10;
 pub const LINE_SILENCE: Duration = Duration::from_secs(5);
 /// Clips from one room, a second.
 pub const CLIPS: Rate = Rate::new(1.0, 8.0);
+/// Excerpts from one room, a second.
+pub const EXCERPTS: Rate = Rate::new(1.0, 4.0);
+/// The longest excerpt.
+pub const EXCERPT_LENGTH: Duration = Duration::from_secs(30);
+/// The largest excerpt, before compression.
+pub const EXCERPT_BYTES: usize = 4 << 20;
 /// One uncompressed chunk of a replay file, and the largest ring.
 pub const REPLAY_CHUNK_BYTES: usize = 256 << 20;
+/// The largest replay that a client fetches.
+pub const REPLAY_BYTES: usize = 1 << 30;

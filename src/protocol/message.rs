@@ -92,6 +92,11 @@ pub(crate) enum ToClient {
     },
     /// Words for the player, from the server.
     Announcement(String),
+    /// The next part of a replay file.
+    Excerpt {
+        bytes: Bytes,
+        is_last: bool,
+    },
 }
 
 impl ToClient {

@@ -29,7 +29,7 @@ pub(crate) mod packet;
 pub(crate) mod post;
 mod refusal;
 pub(crate) mod registry;
-#[cfg(feature = "server")]
+#[cfg(feature = "client")]
 pub(crate) mod replay;
 mod samples;
 #[cfg(feature = "server")]
@@ -53,7 +53,7 @@ pub use declare::Protocol;
 pub use form::{Form, Part};
 #[cfg(feature = "server")]
 pub(crate) use ids::LinkId;
-pub use ids::{ClipId, NetId, NetIds, PlayerId, SeatId};
+pub use ids::{NetId, NetIds, PlayerId, ReplayId, SeatId};
 pub use input::{Input, Pulse};
 pub use map::{Map, Maps, Solid, SpawnPoint};
 pub use post::{Address, Call, Offer, Payload, Raw, Received, Replied};

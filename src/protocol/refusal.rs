@@ -123,12 +123,12 @@ pub enum Refusal {
 
     #[error("this room records no replay; set `replay` in the game's settings")]
     NotRecording,
-    #[error("nothing has been recorded yet")]
+    #[error("nothing of that has been recorded")]
     EmptyReplay,
-    #[error("clips are asked for too fast; wait a second")]
+    #[error("clips or excerpts are asked for too fast; wait a second")]
     CoolingDown,
-    #[error("the clip is longer than the `replay` setting keeps")]
-    ClipTooLong,
+    #[error("that is longer than `replay_length`, or for an excerpt 30 s")]
+    ReplayTooLong,
     #[error("the store failed: {0}")]
     StoreFailed(String),
     #[error("what is stored cannot be loaded, and is left as it was: {0}")]
@@ -151,6 +151,16 @@ pub enum Refusal {
         "items could double, because characters have changed since that save: {0}. Pass --force to restore it anyway"
     )]
     CharactersChanged(String),
+    #[error("there is no such replay; check its id")]
+    NoSuchReplay,
+    #[error("that replay has expired")]
+    ReplayExpired,
+    #[error(
+        "that match is still running, and its game does not share it; ask again when it is over"
+    )]
+    MatchRunning,
+    #[error("the replay cannot be played: {0}")]
+    BadReplay(String),
 }
 
 /// A game's own reason.

@@ -1,44 +1,85 @@
-//! The replay file: a header that carries the schema, then segments of recorded ticks.
-//!
-//! A file is [`MAGIC`] and chunks. A chunk is a 32-bit length and one checksummed zstd frame. The
-//! first holds the header as JSON; each later one is a segment. A segment is records, of which the
-//! first is a keyframe. A record is a 32-bit length, the ticks since the segment's start, and rows.
+//! The replay file: a header that carries the schema, then segments of recorded ticks. docs/replays.md
+//! describes it.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 
 use bevy_math::IVec3;
+use bytes::{Buf, Bytes};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ClipId,
+    Refusal, ReplayId, SeatId,
     bits::{BadBits, BitReader, Bits},
     frame::Widths,
     limits,
+    post::Topic,
+    registry::Registry,
     schema::TypeSchema,
     track::{MotionFormat, TrackCodec},
-    view::View,
+    view::{Change, View},
 };
 
 /// The last byte is the format's version.
 const MAGIC: &[u8; 8] = b"HERONRY\x01";
-/// Nothing changes for at most this many ticks between records, which bounds what a reader makes
-/// of a forged gap.
-const LONGEST_GAP: u64 = 1 << 20;
+/// A chunk's packed length, its length, its first tick and its checksum.
+const PREFIX: usize = 24;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum ReplayKind {
+    Clip,
+    Excerpt,
+    Match,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct ReplayHeader {
-    pub id: ClipId,
+    pub id: ReplayId,
+    pub kind: ReplayKind,
     pub game: String,
     pub room: String,
     /// Seconds since 1970.
     pub saved_at: u64,
     pub first_tick: u64,
     pub last_tick: u64,
-    pub motion: MotionFormat,
-    pub types: Vec<TypeSchema>,
+    /// How many chunks follow.
+    pub segments: u64,
+    pub layout: Layout,
 }
 
-/// A keyframe and the ticks after it.
+/// All that rows are read by.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Layout {
+    pub motion: MotionFormat,
+    pub types: Vec<TypeSchema>,
+    pub messages: Vec<TypeSchema>,
+}
+
+impl Layout {
+    pub fn new(registry: &Registry, motion: MotionFormat) -> Self {
+        let types = registry.types.iter().map(|declared| declared.checked.schema.clone()).collect();
+        Self {
+            motion,
+            types,
+            messages: registry
+                .topics
+                .iter()
+                .map(|declared| declared.checked.schema.clone())
+                .collect(),
+        }
+    }
+}
+
+/// A message that was sent in a recorded tick.
+#[derive(Clone, Debug)]
+pub(crate) struct Event {
+    pub topic: Topic,
+    pub from: Option<SeatId>,
+    pub bytes: Bytes,
+}
+
+/// A keyframe and the ticks after it. It holds until the next one begins.
 #[derive(Clone, Debug)]
 pub(crate) struct Segment {
     pub first_tick: u64,
@@ -47,13 +88,19 @@ pub(crate) struct Segment {
 
 impl Segment {
     pub fn new(first_tick: u64) -> Self {
-        Self { first_tick, bytes: first_tick.to_le_bytes().into() }
+        Self { first_tick, bytes: Vec::new() }
     }
 
     /// Starts a record in `bits`; the caller adds the rows and calls [`Self::push`].
-    pub fn begin(&self, tick: u64, widths: Widths, bits: &mut Bits) {
+    pub fn begin(&self, tick: u64, events: &[Event], widths: Widths, bits: &mut Bits) {
         bits.clear();
         bits.put_number(tick - self.first_tick, 4);
+        bits.put_number(events.len() as u64, 0);
+        for event in events {
+            bits.put(event.topic.0.into(), 8);
+            bits.put_number(event.from.map_or(0, |seat| u64::from(seat.0) + 1), 0);
+            bits.put_bytes(&event.bytes);
+        }
         widths.write(bits);
     }
 
@@ -61,6 +108,72 @@ impl Segment {
         self.bytes.extend((record.len().div_ceil(8) as u32).to_le_bytes());
         record.write_to(&mut self.bytes);
     }
+
+    /// As a chunk of a file.
+    pub fn pack(&self) -> io::Result<Vec<u8>> {
+        let packed = zstd::bulk::compress(&self.bytes, zstd::DEFAULT_COMPRESSION_LEVEL)?;
+        let data = if packed.len() < self.bytes.len() && is_modest(packed.len(), self.bytes.len()) {
+            &packed
+        } else {
+            &self.bytes
+        };
+        let lengths = [data.len(), self.bytes.len()].map(|len| (len as u32).to_le_bytes());
+        let numbers = [lengths.as_flattened(), &self.first_tick.to_le_bytes()].concat();
+        Ok([&numbers, &checksum(&numbers, data)[..], data].concat())
+    }
+
+    /// Reads one chunk.
+    pub fn unpack(source: &mut impl Read) -> Result<Self, ReplayError> {
+        let (mut prefix, mut data) = ([0; PREFIX], Vec::new());
+        source.read_exact(&mut prefix).map_err(|_| ReplayError::Damaged)?;
+        let (packed, len, first_tick) = read_prefix(&prefix).ok_or(ReplayError::Damaged)?;
+        if len > limits::REPLAY_CHUNK_BYTES || packed > len || !is_modest(packed, len) {
+            return Err(ReplayError::Bomb);
+        }
+        source.take(packed as u64).read_to_end(&mut data)?;
+        if !is_sound(&prefix, &data) {
+            return Err(ReplayError::Damaged);
+        }
+        let bytes = if packed == len {
+            data
+        } else {
+            zstd::bulk::decompress(&data, len).map_err(|_| ReplayError::Bomb)?
+        };
+        Ok(Self { first_tick, bytes })
+    }
+}
+
+/// What would shrink further is stored as it is, so that no small file can ask for much work.
+fn is_modest(packed: usize, len: usize) -> bool {
+    len <= (64 << 10) + 256 * packed
+}
+
+fn checksum(numbers: &[u8], data: &[u8]) -> [u8; 8] {
+    let mut sum = [0; 8];
+    blake3::Hasher::new().update(numbers).update(data).finalize_xof().fill(&mut sum);
+    sum
+}
+
+fn is_sound(prefix: &[u8], data: &[u8]) -> bool {
+    checksum(&prefix[..16], data) == prefix[16..PREFIX]
+}
+
+fn read_prefix(mut chunk: &[u8]) -> Option<(usize, usize, u64)> {
+    Some((
+        chunk.try_get_u32_le().ok()? as usize,
+        chunk.try_get_u32_le().ok()? as usize,
+        chunk.try_get_u64_le().ok()?,
+    ))
+}
+
+/// The first tick of each chunk, and the chunk, up to any damage. Nothing is unpacked. The checksum is needed
+/// here: a wrong first tick would stretch the chunk before it.
+pub(crate) fn index(mut chunks: Bytes) -> impl Iterator<Item = (u64, Bytes)> {
+    std::iter::from_fn(move || {
+        let (packed, _, first_tick) = read_prefix(&chunks)?;
+        let is_sound = is_sound(&chunks, chunks.get(PREFIX..PREFIX + packed)?);
+        is_sound.then(|| (first_tick, chunks.split_to(PREFIX + packed)))
+    })
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -69,6 +182,8 @@ pub(crate) enum ReplayError {
     NotAReplay,
     #[error("the file is cut short or damaged")]
     Damaged,
+    #[error("the file is cut short or damaged: a chunk would unpack to more than it may")]
+    Bomb,
     #[error(transparent)]
     Io(#[from] io::Error),
 }
@@ -79,93 +194,121 @@ impl From<BadBits> for ReplayError {
     }
 }
 
-pub(crate) fn write<'a>(
-    out: &mut impl Write,
-    header: &ReplayHeader,
-    segments: impl Iterator<Item = &'a Segment>,
-) -> io::Result<()> {
-    let mut compressor = zstd::bulk::Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL)?;
-    compressor.include_checksum(true)?;
-    let mut chunk = |out: &mut dyn Write, bytes: &[u8]| {
-        let packed = compressor.compress(bytes)?;
-        out.write_all(&(packed.len() as u32).to_le_bytes())?;
-        out.write_all(&packed)
-    };
-    out.write_all(MAGIC)?;
-    chunk(out, &serde_json::to_vec(header)?)?;
-    segments.into_iter().try_for_each(|segment| chunk(out, &segment.bytes))
+impl From<ReplayError> for Refusal {
+    fn from(error: ReplayError) -> Self {
+        Self::BadReplay(error.to_string())
+    }
 }
 
-/// Reads a replay one segment at a time.
-pub(crate) struct ReplayReader<R> {
-    pub header: ReplayHeader,
-    source: R,
-}
+impl ReplayHeader {
+    /// The start of a file. Its segments' chunks follow.
+    pub fn pack(&self) -> io::Result<Vec<u8>> {
+        Ok([&MAGIC[..], &Segment { first_tick: 0, bytes: serde_json::to_vec(self)? }.pack()?]
+            .concat())
+    }
 
-impl<R: Read> ReplayReader<R> {
-    pub fn open(mut source: R) -> Result<Self, ReplayError> {
+    pub fn unpack(source: &mut impl Read) -> Result<Self, ReplayError> {
         let mut magic = [0; MAGIC.len()];
         if source.read_exact(&mut magic).is_err() || magic != *MAGIC {
             return Err(ReplayError::NotAReplay);
         }
-        let header: ReplayHeader =
-            serde_json::from_slice(&read_chunk(&mut source)?).map_err(|_| ReplayError::Damaged)?;
-        if header.types.len() > limits::TYPES {
-            return Err(ReplayError::Damaged);
-        }
-        Ok(Self { header, source })
-    }
-
-    /// Calls `show` with the state at every tick from the first to the last. A damaged file plays
-    /// up to the damage before it fails.
-    pub fn play(
-        mut self,
-        mut show: impl FnMut(u64, &View) -> io::Result<()>,
-    ) -> Result<(), ReplayError> {
-        let codec = TrackCodec::new(self.header.motion);
-        let (mut view, mut changes) = (View::default(), Vec::new());
-        let (mut next, last) = (self.header.first_tick, self.header.last_tick);
-        loop {
-            let chunk = read_chunk(&mut self.source)?;
-            let (first_tick, mut records) =
-                chunk.split_first_chunk().ok_or(ReplayError::Damaged)?;
-            let mut is_keyframe = true;
-            while let Some((len, rest)) = records.split_first_chunk() {
-                let record;
-                (record, records) = rest
-                    .split_at_checked(u32::from_le_bytes(*len) as usize)
-                    .ok_or(ReplayError::Damaged)?;
-                let mut reader = BitReader::new(record);
-                let tick = u64::from_le_bytes(*first_tick).saturating_add(reader.number(4)?);
-                if tick > last || tick.saturating_sub(next) > LONGEST_GAP {
-                    return Err(ReplayError::Damaged);
-                }
-                (next..tick).try_for_each(|tick| show(tick, &view))?;
-                next = next.max(tick);
-                if std::mem::take(&mut is_keyframe) {
-                    view = View::default();
-                }
-                let widths = Widths::read(&mut reader, self.header.types.len())?;
-                view.apply(&mut reader, &codec, widths, (tick, IVec3::ZERO), &mut changes)?;
-                changes.clear();
-                if tick == last {
-                    return Ok(show(tick, &view)?);
-                }
-            }
-        }
+        let header: Self = serde_json::from_slice(&Segment::unpack(source)?.bytes)
+            .map_err(|_| ReplayError::Damaged)?;
+        let Layout { motion, types, messages } = &header.layout;
+        let is_sound = types.len().max(messages.len()) <= limits::TYPES
+            && (1..=240).contains(&motion.tick_rate)
+            && header.first_tick <= header.last_tick
+            && header.last_tick < 1 << 52;
+        is_sound.then_some(header).ok_or(ReplayError::Damaged)
     }
 }
 
-fn read_chunk(source: &mut impl Read) -> Result<Vec<u8>, ReplayError> {
-    let mut read = || {
-        let (mut len, mut bytes) = ([0; 4], Vec::new());
-        source.read_exact(&mut len)?;
-        let decoder = zstd::Decoder::new(source.take(u32::from_le_bytes(len).into()))?;
-        decoder.take(limits::REPLAY_CHUNK_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-        io::Result::Ok(bytes)
-    };
-    read()
-        .ok()
-        .filter(|bytes| bytes.len() <= limits::REPLAY_CHUNK_BYTES)
-        .ok_or(ReplayError::Damaged)
+/// Reads one segment's records into a view.
+pub(crate) struct Cursor {
+    codec: TrackCodec,
+    kinds: usize,
+    first_tick: u64,
+    rest: Bytes,
+    is_at_keyframe: bool,
+}
+
+impl Cursor {
+    pub fn new(layout: &Layout, Segment { first_tick, bytes }: Segment) -> Self {
+        Self {
+            codec: TrackCodec::new(layout.motion),
+            kinds: layout.types.len(),
+            first_tick,
+            rest: bytes.into(),
+            is_at_keyframe: true,
+        }
+    }
+
+    /// Applies the next record unless it is later than `until`, and gives its tick.
+    pub fn step(
+        &mut self,
+        until: u64,
+        view: &mut View,
+        changes: &mut Vec<Change>,
+        events: &mut Vec<Event>,
+    ) -> Result<Option<u64>, ReplayError> {
+        let Some((len, rest)) = self.rest.split_first_chunk() else { return Ok(None) };
+        let record = rest.get(..u32::from_le_bytes(*len) as usize).ok_or(ReplayError::Damaged)?;
+        let mut reader = BitReader::new(record);
+        let tick = self.first_tick.saturating_add(reader.number(4)?);
+        if tick > until {
+            return Ok(None);
+        }
+        for _ in 0..reader.number(0)? {
+            let (topic, from) = (
+                Topic(reader.get(8)? as u8),
+                reader.number(0)?.checked_sub(1).map(|seat| SeatId(seat as u16)),
+            );
+            events.push(Event { topic, from, bytes: reader.bytes::<Vec<u8>>()?.into() });
+        }
+        let (widths, is_keyframe) =
+            (Widths::read(&mut reader, self.kinds)?, std::mem::take(&mut self.is_at_keyframe));
+        if is_keyframe {
+            view.begin_again();
+        }
+        // The track before stays, to draw between the two.
+        view.drawing.iter_mut().for_each(|drawing| drawing.tick = tick as f64 - 1.0);
+        view.apply(&mut reader, &self.codec, widths, (tick, IVec3::ZERO), changes)?;
+        if is_keyframe {
+            view.drop_stale(changes);
+        }
+        self.rest.advance(4 + record.len());
+        Ok(Some(tick))
+    }
+}
+
+/// Calls `show` with the state and the events of every tick from the first to the last, holding two segments
+/// at a time. A damaged file plays up to the damage before it fails.
+pub(crate) fn play<E: From<ReplayError>>(
+    header: &ReplayHeader,
+    mut next_segment: impl FnMut() -> Result<Segment, ReplayError>,
+    mut show: impl FnMut(u64, &View, &[Event]) -> Result<(), E>,
+) -> Result<(), E> {
+    let (mut view, mut changes, mut events) = (View::default(), Vec::new(), Vec::new());
+    let (mut next, mut segment) = (header.first_tick, next_segment()?);
+    for left in (0..header.segments.max(1)).rev() {
+        let following = (left > 0).then(&mut next_segment).transpose();
+        let end = match &following {
+            Ok(Some(following)) => following.first_tick.min(header.last_tick + 1),
+            _ => header.last_tick + 1,
+        };
+        let mut cursor = Cursor::new(&header.layout, segment);
+        // Before damage, nothing is known of the ticks after the last record.
+        while next < end && (following.is_ok() || !cursor.rest.is_empty()) {
+            while let Some(tick) = cursor.step(next, &mut view, &mut changes, &mut events)? {
+                events.truncate(if tick < next { 0 } else { usize::MAX });
+                changes.clear();
+            }
+            show(next, &view, &events)?;
+            events.clear();
+            next += 1;
+        }
+        let Some(following) = following? else { break };
+        segment = following;
+    }
+    Ok(())
 }

@@ -197,6 +197,23 @@ pub(crate) struct Commit {
     pub then: Option<Then>,
 }
 
+/// Recorded ticks to add to a stored replay, or to make one of.
+#[derive(Clone, Debug)]
+pub(crate) struct Footage {
+    pub id: super::ReplayId,
+    /// For a new one.
+    pub header: Option<super::replay::ReplayHeader>,
+    /// The last tick that the store should have already. It forgets any later, which a crash has undone.
+    pub after: u64,
+    pub until: u64,
+    /// The first may be a longer form of the last that was sent.
+    pub segments: Vec<std::sync::Arc<super::replay::Segment>>,
+    pub is_shared: bool,
+    pub is_over: bool,
+    /// Its recording has ended early. This only says that it may now be watched.
+    pub is_cut: bool,
+}
+
 /// A letter in a room's mailbox.
 #[derive(Clone, Debug)]
 pub(crate) struct Letter {

@@ -79,6 +79,10 @@ impl TypeSchema {
         })
     }
 
+    pub fn is_like(&self, other: &Self) -> bool {
+        (&self.name, &self.format, &self.types) == (&other.name, &other.format, &other.types)
+    }
+
     /// The form alone, as a save holds it.
     pub fn layout(&self) -> Vec<u8> {
         serde_json::to_vec(&(&self.format, &self.types)).expect("a schema is plain data")

@@ -93,6 +93,8 @@ pub(crate) struct View {
     slot_of: HashMap<NetId, u64>,
     /// Set by a client that draws in the past.
     pub drawing: Option<Drawing>,
+    /// For a replay from another build: what each of its kinds is here, if anything.
+    pub kinds: Option<Vec<Option<Kind>>>,
 }
 
 impl View {
@@ -212,6 +214,13 @@ impl View {
                 unstated.extend(held.values.iter().map(|value| value.kind));
             }
             while let Some((kind, stated)) = widths.read_value(reader)? {
+                let Some(kind) = self
+                    .kinds
+                    .as_ref()
+                    .map_or(Some(kind), |kinds| *kinds.get(usize::from(kind.0))?)
+                else {
+                    continue;
+                };
                 unstated.retain(|other| *other != kind);
                 held.set(kind, tick, stated);
                 changes.push(Change::Value(held.id, kind));

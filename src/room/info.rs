@@ -23,6 +23,8 @@ pub struct RoomInfo {
     /// As `Time` has it.
     pub(super) elapsed: Duration,
     pub(super) epoch: u64,
+    /// The tick that it was restored at.
+    pub(super) restored_tick: u64,
     pub(super) seed: [u8; 32],
     /// Differs in each epoch, since ticks may be run again.
     pub(super) key: [u8; 32],

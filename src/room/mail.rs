@@ -1,15 +1,14 @@
 //! Everything that enters or leaves a room.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use bevy_ecs::prelude::*;
 
-use super::Fault;
+use super::{CutJob, Excerpt, Fault};
 use crate::protocol::{
-    ClipId, LinkId, PlayerId, Refusal, SeatId,
+    LinkId, PlayerId, Refusal, ReplayId, SeatId,
     message::{Item, ToClient},
-    replay::{ReplayHeader, Segment},
-    save::{Commit, Letter, SaveKind},
+    save::{Commit, Footage, Letter, SaveKind},
 };
 
 /// A player's link has connected.
@@ -69,7 +68,8 @@ pub(crate) enum Inbound {
     /// The server stops within this time.
     Warn(Duration),
     Stop,
-    ClipSaved(ClipId, Result<(), Refusal>),
+    ReplaySaved(ReplayId, Result<(), Refusal>),
+    Cut(ReplayId, Result<Excerpt, Refusal>),
     Saved(SaveKind, Result<(), Refusal>),
     /// Answers the `CharacterWanted` of that number.
     Character(PlayerId, u64, Result<bytes::Bytes, Refusal>),
@@ -85,19 +85,13 @@ impl Inbound {
     }
 }
 
-#[derive(Debug)]
-pub(crate) struct Clip {
-    pub header: ReplayHeader,
-    pub segments: Vec<Arc<Segment>>,
-}
-
 /// What a room tells or asks of its host.
 #[derive(Debug)]
 pub(crate) enum Report {
     SeatFreed(SeatId),
     /// NPCs that do not make way for people now take this many seats.
     Reserved(u32),
-    SaveClip(Box<Clip>),
+    Cut(Box<CutJob>),
     Fault(Fault),
     /// The room has been restored, and holds these seats.
     Awake(Vec<Sitting>),
@@ -112,6 +106,8 @@ pub(crate) struct Outbox {
     pub tick: u64,
     pub items: Vec<(LinkId, Item)>,
     pub reports: Vec<Report>,
+    /// It goes to the store before the commit, so that no save is ahead of it.
+    pub footage: Vec<Footage>,
     pub commit: Option<Box<Commit>>,
     /// This tick is owed a save, which will follow the one that is on its way.
     pub awaits_next_save: bool,

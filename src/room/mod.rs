@@ -45,7 +45,8 @@ pub use physics::Physics2d;
 #[cfg(feature = "physics3d")]
 pub use physics::Physics3d;
 pub use post::To;
-pub use replay::{ClipSaved, Clips};
+pub(crate) use replay::CutJob;
+pub use replay::{Cut, Excerpt, ExcerptReady, ReplaySaved, ReplayView, Replays};
 pub use rewind::{Past, Rewind};
 pub(crate) use runner::{Room, RoomPlan, panic_text};
 pub use save::{

@@ -6,11 +6,11 @@ use bevy_app::App;
 use bevy_ecs::{change_detection::Tick, prelude::*};
 
 use super::{
-    AlarmRang, Alarms, Blueprint, ClipSaved, Counters, LeaveReason, RoomInfo, Stage, TimerFired,
-    Timers,
+    AlarmRang, Alarms, Blueprint, Counters, LeaveReason, RoomInfo, Stage, TimerFired, Timers,
     inputs::Window,
     mail::{Inbound, Outbox},
     post::{self, Asker, Question},
+    replay,
     save::{characters, letters, life},
     seats::{self, Seat, Seats, Sender, announce},
     stage,
@@ -78,7 +78,8 @@ fn receive(world: &mut World) {
             }
             Inbound::Recall(player) => characters::recall(world, player),
             Inbound::Letter(letter) => letters::read(world, *letter),
-            Inbound::ClipSaved(id, result) => world.trigger(ClipSaved { id, result }),
+            Inbound::ReplaySaved(id, result) => replay::take_outcome(world, id, result),
+            Inbound::Cut(id, result) => replay::take_cut(world, id, result),
         }
     }
     let sorted = world.resource_mut::<Inbox>().into_inner();

@@ -200,11 +200,17 @@ fn next_due(world: &World, saver: &Saver) -> Duration {
     let round = rounds.chain(seats.with_post.first().map(|_| 0)).min();
     let round =
         round.map(|tick| info.now + info.settings().step() * tick.saturating_sub(info.tick) as u32);
-    [round, receive::next_due(world), ownership::next_due(world), saver.next_due(world)]
-        .into_iter()
-        .flatten()
-        .min()
-        .unwrap_or(Duration::MAX)
+    [
+        round,
+        receive::next_due(world),
+        ownership::next_due(world),
+        saver.next_due(world),
+        replay::next_due(world),
+    ]
+    .into_iter()
+    .flatten()
+    .min()
+    .unwrap_or(Duration::MAX)
 }
 
 pub(crate) fn panic_text(panic: &(dyn Any + Send)) -> String {
@@ -239,6 +245,7 @@ fn build(plan: RoomPlan, now: Duration) -> Result<Running, Ending> {
             now,
             round_start: 0,
             held: (0, 0),
+            restored_tick: last.as_ref().map_or(0, |head| head.tick),
             elapsed: Duration::ZERO,
             epoch,
             seed,

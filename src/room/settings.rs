@@ -5,7 +5,7 @@ use std::time::Duration;
 use humantime_serde::re::humantime;
 use serde::{Deserialize, Serialize};
 
-use super::Quota;
+use super::{Quota, ReplayView};
 use crate::protocol::{
     Space,
     bucket::Rate,
@@ -160,6 +160,13 @@ pub struct Settings {
     pub replay_length: Duration,
     /// The most memory that the ring takes.
     pub replay_bytes: usize,
+    /// Whose view is recorded.
+    pub replay_view: ReplayView,
+    /// How long a clip or a match is kept after its end.
+    #[serde(with = "humantime_serde")]
+    pub replay_retention: Duration,
+    /// The stored size at which a match's recording ends.
+    pub match_bytes: usize,
 }
 
 impl Default for Settings {
@@ -207,6 +214,9 @@ impl Default for Settings {
             replay: false,
             replay_length: Duration::from_secs(60),
             replay_bytes: 8 << 20,
+            replay_view: ReplayView::Watcher,
+            replay_retention: Duration::from_secs(30 * 86_400),
+            match_bytes: 256 << 20,
         }
     }
 }
@@ -262,6 +272,8 @@ impl Settings {
                 "must be names of 1 to 64 characters, with no control characters and no space at either end",
             ));
         }
+        in_range("replay_retention", self.replay_retention, seconds(1)..=seconds(3_650 * 86_400))?;
+        in_range("match_bytes", self.match_bytes, 1 << 10..=limits::REPLAY_BYTES / 2)?;
         in_range("kept_saves", self.kept_saves, 1..=100)?;
         in_range("line", self.line, 0..=10_000)?;
         in_range("awake_rooms", self.awake_rooms.unwrap_or(1), 1..=1_000_000)?;

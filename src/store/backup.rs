@@ -68,11 +68,8 @@ impl Database {
 
 /// A checked copy of a backup or of a live store, in a new folder under `beside`.
 fn copy(source: &Path, beside: &Path) -> Step<(TempDir, PathBuf)> {
-    // SQLite would say only that it cannot open it.
-    File::open(source)?;
     let folder = tempfile::tempdir_in(beside)?;
-    let (path, mut original) =
-        (database_path(folder.path()), block_on(Database::attach(source, "ro"))?);
+    let (path, mut original) = (database_path(folder.path()), Database::read_only(source)?);
     block_on(original.run(sql!("SELECT 1 FROM secrets, rooms, characters LIMIT 0"))).map_err(|error| {
     StoreError::Refused(format!("{error}; it is not a Heronry store, is damaged, or is a server's own in a folder that you cannot write to"))
 })?;

@@ -19,7 +19,8 @@ use sqlx::{
 use super::{Done, Order, Outcome, secrets};
 use crate::protocol::Refusal;
 
-const MIGRATIONS: [&str; 1] = [include_str!("migrations/0001_rooms.sql")];
+const MIGRATIONS: [&str; 2] =
+    [include_str!("migrations/0001_rooms.sql"), include_str!("migrations/0002_replays.sql")];
 
 /// Each commit is synced to the disk, on macOS too. The host gives up on a locked file before this does.
 const SQLITE_SETUP: &str = "PRAGMA busy_timeout = 60000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 67108864";
@@ -89,6 +90,8 @@ pub(crate) struct Database {
     connection: AnyConnection,
     /// By game: no fewer than the rooms that clients have named, and when they were last counted.
     pub(super) named_rooms: HashMap<String, (i64, Duration)>,
+    /// The size of all replays, unless it must be added up again.
+    pub(super) replay_bytes: Option<i64>,
     pub sabotage: Sabotage,
 }
 
@@ -101,11 +104,18 @@ impl Database {
         block_on(async { Self::attach(path, "rw").await?.prepare().await })
     }
 
+    /// To look at one that a server may be using.
+    pub fn read_only(path: &Path) -> Step<Self> {
+        // SQLite would say only that it cannot open it.
+        File::open(path)?;
+        block_on(Self::attach(path, "ro"))
+    }
+
     pub fn in_memory() -> Step<Self> {
         block_on(async { Self::connect("sqlite::memory:").await?.prepare().await })
     }
 
-    pub(super) async fn attach(path: &Path, mode: &str) -> Step<Self> {
+    async fn attach(path: &Path, mode: &str) -> Step<Self> {
         Self::connect(&format!("sqlite:{}?mode={mode}", escape(path))).await
     }
 
@@ -114,6 +124,7 @@ impl Database {
         Ok(Self {
             connection: AnyConnection::connect(url).await?,
             named_rooms: HashMap::new(),
+            replay_bytes: None,
             sabotage: Sabotage::default(),
         })
     }
@@ -194,6 +205,7 @@ impl Database {
     /// room's trouble is not another's. A commit that has landed after all is then refused by its fence.
     pub fn carry_out(&mut self, orders: &[Order]) -> Vec<Outcome> {
         block_on(self.transaction(orders)).unwrap_or_else(|error| {
+            self.replay_bytes = None;
             // SQLite may have rolled back already.
             block_on(sql!("ROLLBACK").execute(&mut self.connection)).ok();
             match orders {
@@ -224,6 +236,16 @@ impl Database {
                     .map(|()| Done::Nothing)?),
                 Order::Evict(keep) => Ok(self.evict(*keep).await.map(|()| Done::Nothing)?),
                 Order::Mail { key, after } => Ok(Done::Mail(self.mail(key, *after).await?)),
+                Order::Record { key, footage, shelving, now } => {
+                    self.record(key, footage, *shelving, *now).await?
+                }
+                Order::ReadReplay { id, from, is_operator, now } => self
+                    .read_replay(*id, *from, *is_operator, *now)
+                    .await?
+                    .map(|(page, next)| Done::Replay(page, next)),
+                Order::SweepReplays(now) => {
+                    Ok(self.sweep_replays(*now).await.map(|()| Done::Nothing)?)
+                }
                 Order::Saves(key) => self.list_saves(key).await?,
                 Order::ChooseSave { key, number, is_forced } => {
                     self.choose_save(key, *number, *is_forced).await?

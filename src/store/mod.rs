@@ -1,4 +1,4 @@
-//! The data folder: the database of rooms and characters, the admin token and the clips. No tick waits
+//! The data folder: the database of rooms, characters and replays, and the admin token. No tick waits
 //! for anything here.
 //!
 //! The host gives [`Order`]s and gets an [`Outcome`] for each, in the same order. Each query is written
@@ -6,10 +6,11 @@
 
 pub(crate) mod backup;
 mod characters;
-mod clips;
+
 mod database;
 mod letters;
 mod orders;
+mod replays;
 mod rooms;
 mod saves;
 mod seal;
@@ -18,10 +19,12 @@ mod thread;
 
 use std::{fs::File, io, path::Path};
 
-pub(crate) use clips::{ClipFolder, ClipWriter};
 pub(crate) use database::{Database, Lock, Sabotage, StoreError, database_path};
 pub use orders::SaveInfo;
-pub(crate) use orders::{Done, Keep, Making, Opened, Order, Outcome, Replacement, RoomKey};
+pub(crate) use orders::{
+    Done, Keep, Making, Opened, Order, Outcome, Replacement, RoomKey, Shelving,
+};
+pub(crate) use replays::{Bookmark, Listing};
 pub(crate) use secrets::{admin_token_path, secret};
 pub(crate) use thread::StoreThread;
 

@@ -5,9 +5,10 @@ use std::{collections::BTreeSet, fmt, sync::Arc, time::Duration};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use super::Bookmark;
 use crate::protocol::{
-    PlayerId, Refusal,
-    save::{Commit, Letter, SaveKind, Stored},
+    PlayerId, Refusal, ReplayId,
+    save::{Commit, Footage, Letter, SaveKind, Stored},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,6 +28,14 @@ impl fmt::Display for RoomKey {
 pub(crate) struct Keep {
     pub rooms: u32,
     pub rooms_each: u32,
+}
+
+/// The limits on a replay.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shelving {
+    pub quota_bytes: i64,
+    pub match_bytes: i64,
+    pub kept_for: Duration,
 }
 
 /// How to make a room that the store does not have.
@@ -82,6 +91,19 @@ pub(crate) enum Order {
     },
     /// Deletes the sleeping rooms with generated names that are over the caps, oldest first.
     Evict(Keep),
+    Record {
+        key: RoomKey,
+        footage: Box<Footage>,
+        shelving: Shelving,
+        now: Duration,
+    },
+    ReadReplay {
+        id: ReplayId,
+        from: Option<Bookmark>,
+        is_operator: bool,
+        now: Duration,
+    },
+    SweepReplays(Duration),
     /// The letters with later numbers.
     Mail {
         key: RoomKey,
@@ -138,6 +160,7 @@ pub(crate) enum Done {
         wake_at: Option<Duration>,
     },
     Mail(Vec<Letter>),
+    Replay(Bytes, Option<Bookmark>),
     Taken(Bytes),
     HeldBy(String),
     /// With when the next one's time comes.

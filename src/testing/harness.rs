@@ -21,7 +21,7 @@ use crate::{
         quotas::Origin,
     },
     net::LinkConditions,
-    protocol::{ClipId, LinkId, Player, Refusal, WiringError, message::Item},
+    protocol::{LinkId, Player, Refusal, ReplayId, WiringError, message::Item},
     room::{Fault, Timings, mail::Inbound},
     store::{Outcome, RoomKey},
 };
@@ -249,9 +249,14 @@ impl Harness {
         self.records.counts.get(name).copied().unwrap_or(0)
     }
 
-    /// A saved clip, as the bytes of its file.
-    pub fn clip(&self, id: ClipId) -> Option<&[u8]> {
-        self.records.clips.get(&id).map(Vec::as_slice)
+    /// A stored clip or match, as `GET /replays/ID` gives it.
+    #[track_caller]
+    pub fn replay(&mut self, id: ReplayId) -> Result<Vec<u8>, Refusal> {
+        let (now, mut file) = (self.now(), Vec::new());
+        let mut pages =
+            self.disk.database.open_replay(id, false, now).expect("the store should work")?;
+        std::io::Read::read_to_end(&mut pages, &mut file).expect("the store should work");
+        Ok(file)
     }
 
     /// The real time that the rooms took in the last tick, without links or clients.

@@ -2,7 +2,7 @@
 //! away; the [`Disk`] stays.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::BTreeMap,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -17,7 +17,6 @@ use crate::{
         quotas::Quotas,
         tokens::Signer,
     },
-    protocol::{ClipId, Refusal, replay},
     room::{Blueprint, Fault, Room, RoomPlan, Timings, mail::Inbound},
     store::{Database, Order, Outcome, RoomKey},
 };
@@ -30,12 +29,12 @@ pub(super) struct Hosted {
     pub idle_until: Duration,
 }
 
-/// What a server would have logged, counted and written beside its store.
+/// What a server would have logged and counted.
 #[derive(Default)]
 pub(super) struct Records {
     pub faults: Vec<Fault>,
     pub counts: Tally,
-    pub clips: HashMap<ClipId, Vec<u8>>,
+
     pub tick_time: Duration,
 }
 
@@ -178,18 +177,11 @@ impl Process {
                     records.count(fault.kind, (!is_counted).into());
                     records.faults.push(fault);
                 }
-                Action::SaveClip(room, clip) => {
-                    let written = replay::write(
-                        records.clips.entry(clip.header.id).or_default(),
-                        &clip.header,
-                        clip.segments.iter().map(AsRef::as_ref),
-                    );
-                    let saved = Inbound::ClipSaved(
-                        clip.header.id,
-                        written.map_err(|error| Refusal::StoreFailed(error.to_string())),
-                    );
-                    self.directory.actions.push_back(Action::Post(room, saved));
-                }
+                Action::Count(_, name) => records.count(name, 1),
+                Action::Cut(room, job) => self
+                    .directory
+                    .actions
+                    .push_back(Action::Post(room, Inbound::Cut(job.id(), job.run()))),
                 Action::Send(_) | Action::Admit(..) | Action::Reply(..) => return Some(action),
             }
         }

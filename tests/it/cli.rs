@@ -57,14 +57,14 @@ impl Drop for Serving {
 }
 
 #[test]
-fn demo_sums_up_and_its_clips_can_be_listed_described_and_exported() {
+fn demo_sums_up_and_its_replays_can_be_listed_described_and_exported() {
     let folder = tempdir().unwrap();
     fs::write(folder.path().join("small.toml"), "[games.crowd]\nseats = 12").unwrap();
     let run = |args: &[&str]| stdout(in_folder(&folder, args).output().unwrap());
     let summary =
         run(&[&["demo", "--seconds", "4", "--config", "small.toml"], &ANY_PORTS[..]].concat());
     assert!(
-        ["crowd: ", " ticks", " hits", " clips"].iter().all(|word| summary.contains(word)),
+        ["crowd: ", " ticks", " hits", " replays"].iter().all(|word| summary.contains(word)),
         "{summary}"
     );
 
@@ -77,7 +77,7 @@ fn demo_sums_up_and_its_clips_can_be_listed_described_and_exported() {
     let lines: Vec<Value> =
         run(&["replay", "export", id]).lines().map(|line| line.parse().unwrap()).collect();
     assert_eq!((lines.len() as u64, &lines[0]["tick"]), (last - first + 1, &first.into()));
-    assert!(lines.last().unwrap()["entities"].to_string().contains(r#""kills":1"#));
+    assert!(lines.iter().any(|line| line["entities"].to_string().contains(r#""kills":1"#)));
 }
 
 #[test]

@@ -349,3 +349,24 @@ pub fn tamper(harness: &mut Harness, statements: &'static str) {
     futures_executor::block_on(sqlx::Connection::close(run_sql(&file, statements))).unwrap();
     harness.start_from(&file);
 }
+
+pub fn recording(game: Game) -> Game {
+    game.settings(|settings| settings.replay = true)
+}
+
+pub fn with_replays<T: 'static>(
+    harness: &mut Harness,
+    client: ClientId,
+    act: impl Fn(&mut Replays) -> T + Send + Sync + 'static,
+) -> T {
+    harness
+        .world(client)
+        .run_system_once(move |mut replays: Replays| Some(act(&mut replays)))
+        .map(|done: Option<T>| done.unwrap())
+        .unwrap()
+}
+
+/// A stored replay, opened by a new client.
+pub fn watch(harness: &mut Harness, id: ReplayId) -> Result<Playback, Refusal> {
+    Playback::open(&harness.join(), harness.replay(id)?)
+}

@@ -54,10 +54,10 @@ fn write(folder: &Path) {
     harness.run(seconds(31));
     let clip = harness
         .world(ada)
-        .run_system_once(|mut clips: Clips| clips.save(seconds(1)).unwrap())
+        .run_system_once(|mut replays: Replays| replays.clip(seconds(1)).unwrap())
         .unwrap();
     harness.tick();
-    std::fs::write(folder.join("clip.replay"), harness.clip(clip).unwrap()).unwrap();
+    std::fs::write(folder.join("clip.replay"), harness.replay(clip).unwrap()).unwrap();
 
     harness.spawn(ada, Number(2));
     harness.dress(ada, Level(7));

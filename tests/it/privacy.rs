@@ -155,12 +155,13 @@ fn play_with_secret(seed: u64, secret: u64) -> Vec<Vec<u8>> {
     }
     let clip = harness
         .world(insider)
-        .run_system_cached(|mut clips: Clips| clips.save(seconds(15)))
+        .run_system_cached(|mut replays: Replays| replays.clip(seconds(15)))
         .unwrap()
         .unwrap();
     harness.run(seconds(1));
+    let replay = harness.replay(clip).unwrap();
     let bytes = |client: &ClientId| serde_json::to_vec(harness.transcript(*client)).unwrap();
-    clients.iter().map(bytes).chain([harness.clip(clip).unwrap().into()]).collect()
+    clients.iter().map(bytes).chain([replay]).collect()
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use bevy_ecs::system::SystemParam;
 
-use super::{Gun, Health, Options, RANGE, Record, Rocket, Shot, ShotResult};
+use super::{Gun, Health, Options, RANGE, Record, Rocket, Shot, ShotResult, footage::Killed};
 use crate::prelude::*;
 
 const PELLETS: u8 = 8;
@@ -10,7 +10,6 @@ const PELLETS: u8 = 8;
 const SPREAD: f32 = 0.06;
 const ROCKET: Form = Form::Ball(0.15);
 const BLAST: Form = Form::Ball(2.5);
-const CLIP_LENGTH: Duration = Duration::from_secs(5);
 
 #[derive(SystemParam)]
 pub(super) struct Damage<'w, 's> {
@@ -19,7 +18,7 @@ pub(super) struct Damage<'w, 's> {
     records: Query<'w, 's, &'static mut Record>,
     options: Res<'w, Options>,
     counters: ResMut<'w, Counters>,
-    clips: Clips<'w>,
+    commands: Commands<'w, 's>,
 }
 
 impl Damage<'_, '_> {
@@ -29,18 +28,22 @@ impl Damage<'_, '_> {
     }
 
     /// Takes so many quarters of a rifle shot's damage, and notes what that did to a fighter.
-    fn deal(&mut self, hit: Hit<Entity>, quarters: u16, result: &mut ShotResult) {
+    fn deal(&mut self, by: Entity, hit: Hit<Entity>, quarters: u16, result: &mut ShotResult) {
         let Some((mut health, is_fighter)) =
             hit.entity.and_then(|entity| self.targets.get_mut(entity).ok())
         else {
             return;
         };
+        let was_standing = health.0 > 0;
         let is_head = hit.part == Some("head");
         let amount =
             (u16::from(self.options.damage) * quarters * if is_head { 2 } else { 1 }).div_ceil(4);
         health.0 = u16::from(health.0).saturating_sub(amount) as u8;
         result.is_hit |= is_fighter;
         result.is_kill |= is_fighter && health.0 == 0;
+        if let Some(victim) = hit.entity.filter(|_| is_fighter && was_standing && health.0 == 0) {
+            self.commands.trigger(Killed { by, victim });
+        }
         self.counters.add("head_shots", is_head.into());
     }
 
@@ -57,10 +60,6 @@ impl Damage<'_, '_> {
                 hits: record.hits + hits,
                 kills: record.kills + kills,
             };
-        }
-        if result.is_kill {
-            // In a burst of kills some go without a clip of their own.
-            self.clips.save(CLIP_LENGTH).ok();
         }
     }
 }
@@ -91,7 +90,7 @@ pub(super) fn shoot(
             RANGE,
             Filter::default().matching(&|entity| damage.stands(entity)),
         );
-        hit.into_iter().for_each(|hit| damage.deal(hit, quarters, &mut result));
+        hit.into_iter().for_each(|hit| damage.deal(body, hit, quarters, &mut result));
     }
     damage.credit(body, 1, result);
     damage
@@ -124,7 +123,7 @@ pub(super) fn fly_rockets(
             transform.translation,
             Filter::default().parts("blast").matching(&|entity| damage.stands(entity)),
         );
-        struck.into_iter().for_each(|hit| damage.deal(hit, 8, &mut result));
+        struck.into_iter().for_each(|hit| damage.deal(launched.by, hit, 8, &mut result));
         damage.credit(launched.by, 0, result);
         commands.entity(rocket).despawn();
     }

@@ -40,6 +40,8 @@ impl Script for Fighter {
             bot.pulse(&Action::Fire(gun, aim + high)).ok();
         }
         self.paint(bot);
+        let killcams = bot.events().iter().filter(|event| matches!(event, ClientEvent::Excerpt(file) if bot.play(file.clone()).is_ok())).count();
+        bot.count("killcams", killcams as u64);
         for (result, _) in bot.events().iter().filter_map(ClientEvent::message::<ShotResult>) {
             [("shots", true), ("hits", result.is_hit), ("kills", result.is_kill)]
                 .into_iter()

@@ -1,9 +1,10 @@
 //! A small 3D shooter. Fighters run and jump, push and claim crates, and shoot at each other and at cover.
 //! Movement and weapons are predicted, shots are judged at the tick that their player was looking at, and
-//! bots fill the room. Each kill saves a clip.
+//! bots fill the room. Matches are recorded, a victim gets a killcam, and multi-kills are clipped.
 
 mod combat;
 mod fighter;
+mod footage;
 mod rules;
 mod shared;
 mod sharpshooter;

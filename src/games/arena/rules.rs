@@ -19,7 +19,7 @@ pub(super) fn rules(app: &mut App) {
         commands.load_map(&map);
         timers.every("cover", COVER_REBUILT_EVERY);
     };
-    app.add_plugins((Physics3d, Npcs))
+    app.add_plugins((Physics3d, Npcs, super::footage::plugin))
         .insert_resource(Fill {
             takeover: Takeover::AtOnce,
             give_back: true,

@@ -85,6 +85,7 @@ impl Directory {
             chores,
             outflow,
             last_letter: 0,
+            recording: 0,
         };
         self.by_name.insert(key.clone(), id);
         self.rooms.insert(id, entry);
@@ -342,7 +343,10 @@ impl Directory {
                 spares_worlds: game.blueprint.settings.retention.is_none(),
             })
         });
-        for order in expired.chain([Order::Evict(self.quotas.limits.keep())]).collect::<Vec<_>>() {
+        for order in expired
+            .chain([Order::Evict(self.quotas.limits.keep()), Order::SweepReplays(now)])
+            .collect::<Vec<_>>()
+        {
             self.order(Purpose::Sweep, order);
         }
     }

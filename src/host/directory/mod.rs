@@ -2,12 +2,13 @@
 //! calls it, and then does what it finds in [`Directory::actions`]. The real host and the test harness both do.
 //!
 //! `admission` answers joins, `life` wakes rooms and puts them to sleep, `release` holds each outbox until
-//! its commit has landed, and `operator` does what the admin API asks.
+//! its commit has landed, `replays` stores footage, and `operator` does what the admin API asks.
 
 mod admission;
 mod life;
 mod operator;
 mod release;
+mod replays;
 mod seating;
 
 use std::{
@@ -28,11 +29,8 @@ use self::{
 };
 use super::{quotas::Quotas, tokens::Signer};
 use crate::{
-    protocol::{LinkId, PlayerId, Refusal, join::Admission, message::Item, save::Commit},
-    room::{
-        Blueprint, Fault, RoomPlan,
-        mail::{Clip, Inbound},
-    },
+    protocol::{LinkId, PlayerId, Refusal, ReplayId, join::Admission, message::Item, save::Commit},
+    room::{Blueprint, CutJob, Fault, RoomPlan, mail::Inbound},
     store::{Done, Order, Outcome, RoomKey},
 };
 
@@ -56,7 +54,9 @@ pub(crate) enum Action {
     Backlog(RoomId, usize),
     Send(Vec<(LinkId, Item)>),
     Store(Order),
-    SaveClip(RoomId, Box<Clip>),
+    /// To run off the tick, and post back to the room.
+    Cut(RoomId, Box<CutJob>),
+    Count(String, &'static str),
     Admit(Caller, Admitted),
     Reply(Caller, Outcome),
     /// To log. One that the room has counted itself is marked.
@@ -93,6 +93,8 @@ pub(crate) struct Entry {
     outflow: Outflow,
     /// The number of the last letter that it has been given.
     last_letter: u64,
+    /// How much of its footage waits for the store.
+    recording: u32,
 }
 
 /// What an order to the store was for.
@@ -101,6 +103,9 @@ enum Purpose {
     Commit(RoomId, RoomKey, Arc<Commit>),
     Take(RoomId, PlayerId, u64),
     Mail(RoomId),
+    /// With whether it is the last of its replay.
+    Record(RoomId, RoomKey, ReplayId, bool),
+    Read(Caller),
     Due(String),
     Sweep,
     Chore(Caller, RoomKey, Chore),
@@ -210,6 +215,10 @@ impl Directory {
                 self.taken(room, player, number, outcome, now)
             }
             Some(Purpose::Mail(room)) => self.mail_fetched(room, outcome),
+            Some(Purpose::Record(room, key, id, is_over)) => {
+                self.recorded((room, key), (id, is_over), outcome)
+            }
+            Some(Purpose::Read(caller)) => self.actions.push_back(Action::Reply(caller, outcome)),
             Some(Purpose::Due(game)) => self.wake_due(&game, outcome, now),
             Some(Purpose::Chore(caller, key, chore)) => {
                 self.chore_done(caller, key, chore, outcome, now)

@@ -69,6 +69,7 @@ impl Directory {
             );
         }
         let is_awaited = outbox.commit.as_ref().is_some_and(|commit| commit.is_awaited);
+        outbox.footage.drain(..).for_each(|footage| self.record(room, footage, now));
         for (to, _) in outbox.commit.iter().flat_map(|commit| &commit.letters) {
             self.prepare_for_letter(room, to, now);
         }
@@ -264,7 +265,7 @@ impl Directory {
                 Report::Fault(fault) => {
                     self.actions.push_back(Action::Fault { key, fault, is_counted: true })
                 }
-                Report::SaveClip(clip) => self.actions.push_back(Action::SaveClip(room, clip)),
+                Report::Cut(job) => self.actions.push_back(Action::Cut(room, job)),
                 Report::Ended(how) => ending = Some(how),
             }
         }

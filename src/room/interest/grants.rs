@@ -6,9 +6,12 @@ use smallvec::SmallVec;
 
 use super::{
     pending::Needs,
-    records::{Keeper, Record, Records, Slot, Value},
+    records::{Gate, Keeper, Record, Records, Slot, Value},
 };
-use crate::protocol::{Audience, Role, Team, registry::Kind};
+use crate::{
+    protocol::{Audience, Role, Team, registry::Kind},
+    room::SeenBy,
+};
 
 /// All that decides what a reader may see, apart from where it stands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,6 +22,8 @@ pub(super) struct Clearance {
     pub role: Option<Role>,
     pub is_host: bool,
     pub has_results: bool,
+    /// For a replay of everything.
+    pub is_total: bool,
 }
 
 impl Clearance {
@@ -30,8 +35,22 @@ impl Clearance {
         }
     }
 
-    fn admits(&self, record: &Record, kind: Kind, audience: &Audience) -> bool {
+    pub fn passes(&self, (seen_by, keeper): &Gate) -> bool {
+        self.is_total
+            || self.owns(*keeper)
+            || match seen_by {
+                SeenBy::Owner => false,
+                SeenBy::Teams(teams) => self.team.is_some_and(|team| teams.contains(&team)),
+                SeenBy::Roles(roles) => self.role.is_some_and(|role| roles.contains(&role)),
+                SeenBy::Players(players) => {
+                    self.player.is_some_and(|player| players.contains(&player))
+                }
+            }
+    }
+
+    pub fn admits(&self, record: &Record, kind: Kind, audience: &Audience) -> bool {
         match audience {
+            _ if self.is_total => true,
             Audience::Everyone => true,
             Audience::Owner => self.owns(record.keeper),
             Audience::Team => {

@@ -32,7 +32,10 @@ use self::{
     select::Eyes,
     viewer::Workbench,
 };
-pub(super) use self::{recorder::Recorder, viewer::Viewer};
+pub(super) use self::{
+    recorder::{Recorder, Sight},
+    viewer::Viewer,
+};
 use super::{
     Body, RoomInfo, ShowResults, Stage, Viewpoint,
     mail::{Ending, Outbox},
@@ -173,6 +176,7 @@ fn select_for_viewers(
                 role: role.copied(),
                 is_host: host == Some(seat.id),
                 has_results: *has_results,
+                is_total: false,
             },
             is_watcher,
             position: position.filter(|_| !is_watcher),

@@ -9,9 +9,9 @@ use super::{
     grants::{Clearance, Grants},
     grid::{Grid, Home, Place, Ranges, lanes},
     pending::{Marker, Needs},
-    records::{Changes, Gate, Records, Slot},
+    records::{Changes, Records, Slot},
 };
-use crate::{protocol::NetId, room::SeenBy};
+use crate::protocol::NetId;
 
 /// Who is looking, and from where.
 pub(super) struct Eyes {
@@ -67,18 +67,6 @@ pub(super) struct Sight {
     pages: Vec<(u32, Held)>,
     body: Option<Slot>,
     pub grants: Grants,
-}
-
-fn passes((rule, keeper): &Gate, clearance: &Clearance) -> bool {
-    clearance.owns(*keeper)
-        || match rule {
-            SeenBy::Owner => false,
-            SeenBy::Teams(teams) => clearance.team.is_some_and(|team| teams.contains(&team)),
-            SeenBy::Roles(roles) => clearance.role.is_some_and(|role| roles.contains(&role)),
-            SeenBy::Players(players) => {
-                clearance.player.is_some_and(|player| players.contains(&player))
-            }
-        }
 }
 
 impl Sight {
@@ -233,7 +221,7 @@ impl Pass<'_, '_> {
         let mut visible = (ranges.enter | ranges.stay & held.known) & page.occupied;
         for lane in lanes(visible & page.gated) {
             let gates = &self.records[page.slots[lane]].gates;
-            if !gates.iter().all(|gate| passes(gate, &self.eyes.clearance)) {
+            if !gates.iter().all(|gate| self.eyes.clearance.passes(gate)) {
                 visible &= !(1 << lane);
             }
         }

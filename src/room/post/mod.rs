@@ -17,13 +17,14 @@ pub(super) use self::{
     postbox::{Postbox, StoredPost, deliver, deliver_all, list},
 };
 use super::{
-    Counters, Fault, RoomInfo, faults, interest,
+    Counters, Fault, RoomInfo, faults, interest, replay,
     seats::{Seated, Seats},
 };
 use crate::protocol::{
     NetId, Payload, Refusal, Role, SeatId, Team, codec, limits,
     message::ToClient,
     post::Topic,
+    replay::Event,
     schema::{Usage, short_name},
     shape::References,
 };
@@ -85,6 +86,11 @@ fn dispatch(
         .topic(topic)?
         .checked
         .inspect(&bytes, most)?;
+    if world.resource::<RoomInfo>().settings().replay {
+        replay::note_message(world, to, || {
+            (Event { topic, from, bytes: bytes.clone() }, references.clone())
+        });
+    }
     let about = if let To::Seeing(id) = to { Some(*id) } else { None };
     let letter = Arc::new(Letter::new(
         ToClient::Message { topic, from, bytes },

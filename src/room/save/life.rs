@@ -27,7 +27,7 @@ use crate::{
     room::{
         Alarms, Fault, RoomInfo, faults, interest,
         mail::{Ending, Outbox, Report},
-        panic_text, post, seating,
+        panic_text, post, replay, seating,
         seats::{self, Class, Seats, announce},
     },
 };
@@ -144,6 +144,7 @@ pub(in crate::room) struct Saver {
     /// An ordinary room has held a tick back for a save that it has not made yet.
     is_owing: bool,
     has_letters: bool,
+    has_replay: bool,
     has_characters: bool,
 }
 
@@ -155,6 +156,7 @@ impl Saver {
         Ok(Self {
             has_letters: !types.letters.is_empty(),
             has_characters: types.has_characters(),
+            has_replay: world.resource::<RoomInfo>().settings().replay,
             types,
             journal,
             next_save: Duration::ZERO,
@@ -218,6 +220,11 @@ impl Saver {
             post::fail_all(world, &Refusal::ServerStopping);
             announce(world, FallingAsleep);
         }
+        // Before the journal looks, since it may change which match is recorded.
+        if self.has_replay {
+            replay::flush(world, false);
+        }
+
         let mut commit = Commit { is_last: ending.is_some(), ..Commit::default() };
         let has_mail =
             self.has_letters && mem::take(&mut world.resource_mut::<Correspondence>().has_news);
@@ -271,6 +278,9 @@ impl Saver {
         };
         if commit.then != Some(Then::Delete) {
             commit.save = self.save_if_due(world, is_needed)?;
+        }
+        if self.has_replay && commit.save.is_some() {
+            replay::flush(world, true);
         }
         ending
             .into_iter()

@@ -1,4 +1,4 @@
--- Times are milliseconds since 1970. Every `data` is sealed with a checksum.
+-- Times are milliseconds since 1970. Every `data` here is sealed with a checksum.
 
 CREATE TABLE secrets (
     name TEXT PRIMARY KEY,

@@ -1,0 +1,139 @@
+use heronry::games::arena;
+
+use crate::common::*;
+
+/// Each tick shows its own number, and a random one that a crash would draw differently.
+fn counting() -> Game {
+    recording(game_with(|app| {
+        app.add_systems(Startup, |mut replays: Replays, mut commands: Commands| {
+            commands.spawn((Replicated, Number(0)));
+            replays.start_match().unwrap();
+        })
+        .add_systems(
+            Tick,
+            |mut number: Single<&mut Number>, info: Res<RoomInfo>, mut commands: Commands| {
+                number.0 = info.now().as_millis() as u32;
+                commands.insert_resource(Round(info.tick() as u32));
+            },
+        );
+    }))
+}
+
+/// Ends the match, and checks that it plays with no gap. Gives the time shown at each tick.
+fn finish(harness: &mut Harness, client: ClientId) -> Vec<u32> {
+    let id = with_replays(harness, client, |replays| replays.end_match().unwrap());
+    harness.run(seconds(1));
+    let mut playback = watch(harness, id).unwrap();
+    let time = |tick: u64| {
+        assert_eq!((playback.resource(), playback.damage()), (Some(Round(tick as u32)), None));
+        let Number(time) = playback.entities().find_map(|seen| seen.get()).unwrap();
+        playback.advance(ms(50));
+        time
+    };
+    watch(harness, id).unwrap().ticks().map(time).collect()
+}
+
+fn tick(harness: &mut Harness, client: ClientId) -> usize {
+    harness.world(client).resource::<RoomInfo>().tick() as usize
+}
+
+#[test]
+fn a_match_goes_on_across_sleep_restarts_and_crashes_and_holds_only_what_stands() {
+    let (mut harness, ada) = at_home(&counting());
+    harness.run(seconds(70));
+    let back = fall_asleep(&mut harness, ada);
+    let ada = harness.try_join(|_| back).unwrap();
+    harness.run(seconds(3));
+    harness.restart();
+    come_back(&mut harness, &[ada]);
+    harness.run(ms(6_500));
+    let (reached, crashed) = (tick(&mut harness, ada), harness.now().as_millis() as u32);
+    harness.crash();
+    harness.run_until(|harness| harness.world_of("home").is_some());
+    let restored = harness.world_of("home").unwrap().resource::<RoomInfo>().tick() as usize;
+    come_back(&mut harness, &[ada]);
+    let (last, times) = (tick(&mut harness, ada) + 1, finish(&mut harness, ada));
+    assert!(
+        (reached - 100..reached).contains(&restored)
+            && times.len() == last
+            && harness.faults().is_empty()
+    );
+    assert!(
+        times[restored - 2] < crashed && times[restored - 1] > crashed,
+        "what the crash undid is not in it"
+    );
+}
+
+#[test]
+fn it_is_served_only_when_it_is_over_or_shared_and_expires_from_its_end() {
+    let (mut harness, ada) =
+        at_home(&counting().settings(|settings| settings.replay_retention = seconds(100)));
+    let id = with_replays(&mut harness, ada, |replays| replays.match_id().unwrap());
+    harness.run(seconds(130));
+    assert_eq!(harness.replay(id), Err(Refusal::MatchRunning));
+    with_replays(&mut harness, ada, |replays| replays.share_match().unwrap());
+    harness.run(seconds(10));
+    assert!(watch(&mut harness, id).unwrap().ticks().count() + 100 > tick(&mut harness, ada));
+    harness.world(ada).commands().close_room("over");
+    harness.world(ada).flush();
+    harness.run(seconds(99));
+    assert!(harness.replay(id).is_ok());
+    harness.run(seconds(2));
+    assert_eq!(harness.replay(id), Err(Refusal::ReplayExpired));
+}
+
+#[test]
+fn a_failing_or_lagging_store_a_size_limit_or_a_new_build_ends_it_early_with_no_gap() {
+    let troubles: [fn(&mut Harness); 4] = [
+        |harness| harness.fail_store(0, u64::MAX),
+        |harness| harness.set_store_delay(seconds(60)),
+        |harness| {
+            harness.deploy(&counting().settings(|settings| settings.match_bytes = 1_024)).unwrap()
+        },
+        |harness| {
+            harness.deploy(&counting().settings(|settings| settings.precision = 0.02)).unwrap()
+        },
+    ];
+    for (index, trouble) in troubles.into_iter().enumerate() {
+        let (mut harness, ada) = at_home(&counting());
+        let id = with_replays(&mut harness, ada, |replays| replays.match_id().unwrap());
+        harness.run(seconds(10));
+        trouble(&mut harness);
+        harness.run(seconds(70));
+        harness.fail_store(0, 0);
+        harness.set_store_delay(Duration::ZERO);
+        harness.run(seconds(65));
+        assert_eq!(harness.replay(id), Err(Refusal::MatchRunning), "{index}");
+        let warnings =
+            fault_kinds(&harness).into_iter().filter(|kind| *kind == "replays_stopped").count();
+        assert!(
+            warnings == 1 && (160..1_500).contains(&finish(&mut harness, ada).len()),
+            "{index}: {warnings} warnings"
+        );
+    }
+}
+
+#[test]
+fn the_arena_records_its_match_shows_killcams_and_clips_multi_kills() {
+    let (mut harness, clients) = start(&arena::game(), [perfect(); 6]);
+    clients.iter().for_each(|client| harness.play(*client, "fighter"));
+    let id = with_replays(&mut harness, clients[0], |replays| replays.match_id().unwrap());
+    harness.run(seconds(30));
+    clients.iter().for_each(|client| harness.client_mut(*client).leave());
+    harness.run(seconds(1));
+    let [kills, killcams, clips] =
+        [harness.count("kills"), harness.script_count("killcams"), harness.count("clips")];
+    assert!(
+        killcams > 10 && (1..kills).contains(&clips) && harness.count("replays") == clips + 1,
+        "{kills} {killcams} {clips}"
+    );
+
+    let mut playback = watch(&mut harness, id).unwrap();
+    playback.seek(*playback.ticks().end() as f64 - 10.0);
+    let recorded: u32 = playback
+        .entities()
+        .filter_map(|seen| seen.get())
+        .map(|record: arena::Record| record.kills)
+        .sum();
+    assert!(playback.ticks().count() > 900 && recorded > 10 && playback.map().is_some());
+}
