@@ -53,14 +53,15 @@ fn record() {
         ("arena", arena::game(), "fighter", 16),
     ];
     for (name, game, script, players) in cases {
-        let mut rooms = [false, true].map(|is_on| {
+        // Two of each, in both orders, because a room's place in memory shows in its tick.
+        let mut rooms = [false, true, true, false].map(|is_on| {
             (
                 start(game.clone().settings(|settings| settings.replay = is_on), script, players),
                 Vec::new(),
             )
         });
         let began = rooms[1].0.0.now();
-        // In turns, so that both meet the same drift of the machine.
+        // In turns, so that all meet the same drift of the machine.
         for _ in 0..30 {
             for ((harness, ..), times) in &mut rooms {
                 times.extend((0..20).map(|_| (harness.tick(), harness.tick_time()).1));
@@ -68,7 +69,8 @@ fn record() {
         }
         let per_minute = finish(&mut rooms[1].0).len() as f64 * 60.0
             / (rooms[1].0.0.now() - began).as_secs_f64();
-        let [off, on] = rooms.map(|(_, times)| median(times));
+        let [first, second, third, fourth] = rooms.map(|(_, times)| median(times));
+        let (off, on) = (first.midpoint(fourth), second.midpoint(third));
         println!(
             "| {name}, {players} players | {off:.0} | {on:.0} | {:.1}% | {:.0} |",
             (on / off - 1.0) * 100.0,

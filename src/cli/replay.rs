@@ -19,7 +19,7 @@ use crate::{
     protocol::{
         Refusal, ReplayId,
         export::export,
-        replay::{ReplayError, ReplayHeader, ReplayKind},
+        replay::{ReplayError, ReplayHeader, ReplayKind, Segment},
     },
     store::{Database, Listing, database_path},
 };
@@ -118,7 +118,12 @@ pub(super) fn run(args: &Replay) -> Outcome {
             }
         }
         ReplayAction::Info { id } => {
-            let header = with_file(&args.data, id, |mut file| ReplayHeader::unpack(&mut file))?;
+            let (header, damage) = with_file(&args.data, id, |mut file| {
+                let header = ReplayHeader::unpack(&mut file)?;
+                let damage =
+                    header.check_order(|| Segment::unpack(&mut file)).find_map(Result::err);
+                Ok((header, damage))
+            })?;
             let listing = match Path::new(id).metadata() {
                 Ok(file) => Listing { header, bytes: file.len(), expires_at: None },
                 Err(_) => store(&args.data)?
@@ -136,6 +141,9 @@ pub(super) fn run(args: &Replay) -> Outcome {
                     toml::to_string(&summary)?.trim().into()
                 }
             )?;
+            if let Some(damage) = damage {
+                return Err(format!("{id}: {damage}").into());
+            }
         }
         ReplayAction::Export { id } => with_file(&args.data, id, |file| export(file, &mut out))?,
     }

@@ -74,8 +74,10 @@ impl Playback {
         if header.game != game.request.game {
             return Err(Refusal::BadReplay(format!("it is of the game {:?}", header.game)));
         }
-        let chunks: Vec<_> =
-            replay::index(file.slice_ref(rest)).take(header.segments as usize).collect();
+        let chunks: Vec<_> = replay::index(file.slice_ref(rest))
+            .zip(&header.segments)
+            .map_while(|(chunk, listed)| (chunk.0 == *listed).then_some(chunk))
+            .collect();
         let (registry, mut left_out) = (&game.registry, Vec::new());
         let mut find = |stored: &TypeSchema, own: &mut dyn Iterator<Item = &TypeSchema>| {
             let found = own
@@ -121,7 +123,7 @@ impl Playback {
             left_out,
             damage: None,
         };
-        if (count as u64) < playback.header.segments.max(1) {
+        if count < playback.header.segments.len().max(1) {
             playback.cut_off(count, ReplayError::Damaged);
         }
         playback.seek(tick);

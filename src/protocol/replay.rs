@@ -23,6 +23,8 @@ use super::{
 const MAGIC: &[u8; 8] = b"HERONRY\x01";
 /// A chunk's packed length, its length, its first tick and its checksum.
 const PREFIX: usize = 24;
+/// After this many seconds with no record, [`play`] skips to the next. It is longer than any excerpt.
+const LONGEST_QUIET: u64 = 60;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
@@ -43,8 +45,8 @@ pub(crate) struct ReplayHeader {
     pub saved_at: u64,
     pub first_tick: u64,
     pub last_tick: u64,
-    /// How many chunks follow.
-    pub segments: u64,
+    /// The first tick of each chunk that follows, so that a missing or misplaced one shows.
+    pub segments: Vec<u64>,
     pub layout: Layout,
 }
 
@@ -109,6 +111,17 @@ impl Segment {
         record.write_to(&mut self.bytes);
     }
 
+    /// Drops the records after this tick.
+    pub fn truncate(&mut self, last_tick: u64) {
+        let mut rest = &self.bytes[..];
+        while let Ok(Some((tick, _, after))) = next_record(self.first_tick, rest)
+            && tick <= last_tick
+        {
+            rest = after;
+        }
+        self.bytes.truncate(self.bytes.len() - rest.len());
+    }
+
     /// As a chunk of a file.
     pub fn pack(&self) -> io::Result<Vec<u8>> {
         let packed = zstd::bulk::compress(&self.bytes, zstd::DEFAULT_COMPRESSION_LEVEL)?;
@@ -141,6 +154,18 @@ impl Segment {
         };
         Ok(Self { first_tick, bytes })
     }
+}
+
+/// Its tick, the rest of it, and the records after it.
+fn next_record(
+    first_tick: u64,
+    records: &[u8],
+) -> Result<Option<(u64, BitReader<'_>, &[u8])>, ReplayError> {
+    let Some((len, rest)) = records.split_first_chunk() else { return Ok(None) };
+    let (record, rest) =
+        rest.split_at_checked(u32::from_le_bytes(*len) as usize).ok_or(ReplayError::Damaged)?;
+    let mut reader = BitReader::new(record);
+    Ok(Some((first_tick.saturating_add(reader.number(4)?), reader, rest)))
 }
 
 /// What would shrink further is stored as it is, so that no small file can ask for much work.
@@ -201,6 +226,18 @@ impl From<ReplayError> for Refusal {
 }
 
 impl ReplayHeader {
+    /// Takes the segments that it lists. One that is out of place counts as damage.
+    pub fn check_order(
+        &self,
+        mut next_segment: impl FnMut() -> Result<Segment, ReplayError>,
+    ) -> impl Iterator<Item = Result<Segment, ReplayError>> {
+        self.segments.iter().map(move |listed| {
+            Some(next_segment()?)
+                .filter(|segment| segment.first_tick == *listed)
+                .ok_or(ReplayError::Damaged)
+        })
+    }
+
     /// The start of a file. Its segments' chunks follow.
     pub fn pack(&self) -> io::Result<Vec<u8>> {
         Ok([&MAGIC[..], &Segment { first_tick: 0, bytes: serde_json::to_vec(self)? }.pack()?]
@@ -217,6 +254,7 @@ impl ReplayHeader {
         let Layout { motion, types, messages } = &header.layout;
         let is_sound = types.len().max(messages.len()) <= limits::TYPES
             && (1..=240).contains(&motion.tick_rate)
+            && header.segments.is_sorted_by(|one, next| one < next)
             && header.first_tick <= header.last_tick
             && header.last_tick < 1 << 52;
         is_sound.then_some(header).ok_or(ReplayError::Damaged)
@@ -251,13 +289,11 @@ impl Cursor {
         changes: &mut Vec<Change>,
         events: &mut Vec<Event>,
     ) -> Result<Option<u64>, ReplayError> {
-        let Some((len, rest)) = self.rest.split_first_chunk() else { return Ok(None) };
-        let record = rest.get(..u32::from_le_bytes(*len) as usize).ok_or(ReplayError::Damaged)?;
-        let mut reader = BitReader::new(record);
-        let tick = self.first_tick.saturating_add(reader.number(4)?);
-        if tick > until {
+        let Some((tick, mut reader, rest)) =
+            next_record(self.first_tick, &self.rest)?.filter(|(tick, ..)| *tick <= until)
+        else {
             return Ok(None);
-        }
+        };
         for _ in 0..reader.number(0)? {
             let (topic, from) = (
                 Topic(reader.get(8)? as u8),
@@ -276,7 +312,7 @@ impl Cursor {
         if is_keyframe {
             view.drop_stale(changes);
         }
-        self.rest.advance(4 + record.len());
+        self.rest.advance(self.rest.len() - rest.len());
         Ok(Some(tick))
     }
 }
@@ -285,27 +321,34 @@ impl Cursor {
 /// at a time. A damaged file plays up to the damage before it fails.
 pub(crate) fn play<E: From<ReplayError>>(
     header: &ReplayHeader,
-    mut next_segment: impl FnMut() -> Result<Segment, ReplayError>,
+    next_segment: impl FnMut() -> Result<Segment, ReplayError>,
     mut show: impl FnMut(u64, &View, &[Event]) -> Result<(), E>,
 ) -> Result<(), E> {
     let (mut view, mut changes, mut events) = (View::default(), Vec::new(), Vec::new());
-    let (mut next, mut segment) = (header.first_tick, next_segment()?);
-    for left in (0..header.segments.max(1)).rev() {
-        let following = (left > 0).then(&mut next_segment).transpose();
+    let mut segments = header.check_order(next_segment);
+    let (mut next, mut segment) =
+        (header.first_tick, segments.next().unwrap_or(Err(ReplayError::Damaged))?);
+    loop {
+        let following = segments.next().transpose();
         let end = match &following {
             Ok(Some(following)) => following.first_tick.min(header.last_tick + 1),
             _ => header.last_tick + 1,
         };
-        let mut cursor = Cursor::new(&header.layout, segment);
+        let (mut cursor, mut last_record) = (Cursor::new(&header.layout, segment), next);
         // Before damage, nothing is known of the ticks after the last record.
         while next < end && (following.is_ok() || !cursor.rest.is_empty()) {
             while let Some(tick) = cursor.step(next, &mut view, &mut changes, &mut events)? {
                 events.truncate(if tick < next { 0 } else { usize::MAX });
                 changes.clear();
+                last_record = next;
             }
             show(next, &view, &events)?;
             events.clear();
             next += 1;
+            if next - last_record > LONGEST_QUIET * u64::from(header.layout.motion.tick_rate) {
+                let record = next_record(cursor.first_tick, &cursor.rest)?;
+                next = record.map_or(end, |(tick, ..)| tick).clamp(next, end);
+            }
         }
         let Some(following) = following? else { break };
         segment = following;

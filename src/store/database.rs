@@ -243,6 +243,10 @@ impl Database {
                     .read_replay(*id, *from, *is_operator, *now)
                     .await?
                     .map(|(page, next)| Done::Replay(page, next)),
+                Order::CloseMatch(id, now) => {
+                    self.close_match(*id, *now).await?;
+                    Ok(Done::Nothing)
+                }
                 Order::SweepReplays(now) => {
                     Ok(self.sweep_replays(*now).await.map(|()| Done::Nothing)?)
                 }

@@ -103,6 +103,7 @@ pub(crate) enum Order {
         is_operator: bool,
         now: Duration,
     },
+    CloseMatch(ReplayId, Duration),
     SweepReplays(Duration),
     /// The letters with later numbers.
     Mail {

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::protocol::{
     Refusal, ReplayId,
-    replay::{ReplayHeader, ReplayKind},
+    replay::{ReplayHeader, ReplayKind, Segment},
     save::Footage,
 };
 
@@ -46,15 +46,7 @@ impl Database {
         now: Duration,
     ) -> Step {
         let (id, after) = (footage.id.to_string(), footage.after as i64);
-        if footage.is_cut {
-            let over = sql!(
-                "UPDATE replays SET is_shared = 1, expires_at = COALESCE(expires_at, $2 + kept_for) WHERE id = $1",
-                &id,
-                millis(now)
-            );
-            return self.run(over).await.map(|_| Ok(Done::Nothing));
-        }
-        let chunks = footage
+        let mut chunks = footage
             .segments
             .iter()
             .map(|segment| Ok((segment.first_tick as i64, segment.pack()?)))
@@ -78,10 +70,13 @@ impl Database {
         }
         // A crash may have undone its end, too.
         let Some((last_tick, bytes)) = self
-            .one::<(i64, i64)>(sql!("SELECT last_tick, bytes FROM replays WHERE id = $1", &id))
+            .one::<(i64, i64)>(sql!(
+                "SELECT last_tick, bytes FROM replays WHERE id = $1 AND is_sealed = 0",
+                &id
+            ))
             .await?
         else {
-            return Ok(Err(Refusal::NoSuchReplay));
+            return Ok(Err(Refusal::NotRecording));
         };
         if footage.header.is_none() && (last_tick < after || bytes == 0) {
             stop = Some(Refusal::StoreFailed("some ticks did not reach it".into()));
@@ -89,6 +84,21 @@ impl Database {
             stop = Some(Refusal::TooLarge("the match, by `match_bytes`,".into()));
         }
 
+        if last_tick > after && footage.header.is_none() {
+            // The chunk that the crash fell in keeps only what stands.
+            let last_kept = sql!(
+                "SELECT data FROM replay_chunks WHERE replay = $1 AND first_tick <= $2 AND first_tick < $3 ORDER BY first_tick DESC LIMIT 1",
+                &id,
+                after,
+                chunks.first().map_or(i64::MAX, |(first_tick, _)| *first_tick)
+            );
+            if let Some((data,)) = self.one::<(Vec<u8>,)>(last_kept).await?
+                && let Ok(mut segment) = Segment::unpack(&mut &data[..])
+            {
+                segment.truncate(footage.after);
+                chunks.insert(0, (segment.first_tick as i64, segment.pack()?));
+            }
+        }
         let first_new = chunks
             .first()
             .filter(|_| stop.is_none())
@@ -121,6 +131,27 @@ impl Database {
         self.run(update).await?;
         self.replay_bytes = Some(used + growth);
         Ok(stop.map_or(Ok(Done::Nothing), Err))
+    }
+
+    /// Lets a match that has ended early be watched, and expire.
+    pub(super) async fn close_match(&mut self, id: ReplayId, now: Duration) -> Step<()> {
+        let close = sql!(
+            "UPDATE replays SET is_shared = 1, expires_at = COALESCE(expires_at, $2 + kept_for) WHERE id = $1",
+            id.to_string(),
+            millis(now)
+        );
+        self.run(close).await.map(drop)
+    }
+
+    /// For a room that is reset, or goes back to an older save.
+    pub(super) async fn seal_matches(&mut self, key: &RoomKey, now: Duration) -> Step<()> {
+        self.end_matches(key, now).await?;
+        let seal = sql!(
+            "UPDATE replays SET is_sealed = 1 WHERE game = $1 AND room = $2",
+            &key.game,
+            &key.name
+        );
+        self.run(seal).await.map(drop)
     }
 
     async fn replay_bytes(&mut self) -> Step<i64> {
@@ -182,7 +213,7 @@ impl Database {
         let id = id.to_string();
         let Some(Bookmark { after_tick, chunks_left }) = from else {
             let found = sql!(
-                "SELECT header, last_tick, is_shared, expires_at, (SELECT COUNT(*) FROM replay_chunks WHERE replay = $1) FROM replays WHERE id = $1",
+                "SELECT header, last_tick, is_shared, expires_at, bytes FROM replays WHERE id = $1",
                 &id
             );
             return Ok(match self.one::<(String, i64, i64, Option<i64>, i64)>(found).await? {
@@ -192,12 +223,26 @@ impl Database {
                 }
                 Some((_, _, 0, ..)) if !is_operator => Err(Refusal::MatchRunning),
                 Some((.., 0)) => Err(Refusal::EmptyReplay),
-                Some((json, last_tick, _, _, chunks_left)) => {
-                    let header = ReplayHeader {
+                Some((json, last_tick, ..)) => {
+                    let ticks = sql!(
+                        "SELECT first_tick FROM replay_chunks WHERE replay = $1 ORDER BY first_tick",
+                        &id
+                    );
+                    let mut header = ReplayHeader {
                         last_tick: last_tick as u64,
-                        segments: chunks_left as u64,
+                        segments: self
+                            .all::<(i64,)>(ticks)
+                            .await?
+                            .iter()
+                            .map(|(tick,)| *tick as u64)
+                            .collect(),
                         ..serde_json::from_str(&json).map_err(io::Error::from)?
                     };
+                    // Whoever knows a room's name can join it.
+                    if !is_operator {
+                        header.room.clear();
+                    }
+                    let chunks_left = header.segments.len() as i64;
                     Ok((header.pack()?.into(), Some(Bookmark { after_tick: -1, chunks_left })))
                 }
             });

@@ -240,7 +240,7 @@ impl Database {
             Err(why) => return Ok(Err(why)),
         };
         let returned_to = self.return_unread(key).await?;
-        self.end_matches(key, now).await?;
+        self.seal_matches(key, now).await?;
         // Only the save itself knows its alarms, so it wakes at once.
         let wake_at = self.put_to_sleep(key, now, save.as_ref().map(|_| Duration::ZERO)).await?;
         match with {

@@ -203,3 +203,24 @@ fn flags_beat_variables_which_beat_the_file_and_secrets_are_private() {
         assert_eq!(std::os::unix::fs::PermissionsExt::mode(&permissions) & 0o777, 0o600);
     }
 }
+
+#[test]
+fn export_skips_a_long_quiet_spell_and_info_names_damage() {
+    use crate::common::*;
+
+    let (mut harness, ada) = at_home(&recording(game_with(|_| {})));
+    let id = with_replays(&mut harness, ada, |replays| replays.start_match().unwrap());
+    harness.run(seconds(200));
+    harness.spawn(ada, Number(77));
+    with_replays(&mut harness, ada, |replays| replays.end_match().unwrap());
+    harness.run(seconds(1));
+    let (folder, file) = (tempdir().unwrap(), harness.replay(id).unwrap());
+    fs::write(folder.path().join("whole"), &file).unwrap();
+    fs::write(folder.path().join("cut"), &file[..file.len() - 1]).unwrap();
+    let run = |action, name| in_folder(&folder, &["replay", action, name]).output().unwrap();
+    let lines = stdout(run("export", "whole"));
+    assert!((1_200..1_210).contains(&lines.lines().count()));
+    assert!(lines.lines().last().unwrap().contains(r#""Number":77"#));
+    let cut = run("info", "cut");
+    assert!(!cut.status.success() && String::from_utf8_lossy(&cut.stderr).contains("damaged"));
+}

@@ -147,3 +147,16 @@ fn a_large_one_comes_in_parts_and_each_refusal_has_a_name() {
         Err(Refusal::NotRecording)
     );
 }
+
+#[test]
+fn what_was_hidden_stays_so_however_long_the_room_was_quiet() {
+    let wide = game().settings(|settings| settings.replay_view = ReplayView::Everything);
+    let (mut harness, [ada]) = start(&wide, [perfect()]);
+    let [(secret, id), (_, open)] =
+        [harness.spawn(ada, (SeenBy::Owner, Number(42))), harness.spawn(ada, Number(1))];
+    harness.run(seconds(70));
+    harness.world(ada).despawn(secret);
+    harness.run(ms(500));
+    let shown = show(&mut harness, ada, Cut::last(seconds(3)));
+    assert!(shown.entity(id).is_none() && shown.entity(open).is_some());
+}

@@ -137,3 +137,83 @@ fn the_arena_records_its_match_shows_killcams_and_clips_multi_kills() {
         .sum();
     assert!(playback.ticks().count() > 900 && recorded > 10 && playback.map().is_some());
 }
+
+/// The values that the entity's `Number` takes in the replay, in order.
+fn numbers_in(harness: &mut Harness, replay: ReplayId, id: NetId) -> Vec<u32> {
+    let mut playback = watch(harness, replay).unwrap();
+    let at = |tick: u64| {
+        playback.seek(tick as f64);
+        playback.entity(id)?.get().map(|Number(number)| number)
+    };
+    let mut numbers: Vec<_> = watch(harness, replay).unwrap().ticks().filter_map(at).collect();
+    numbers.dedup();
+    numbers
+}
+
+#[test]
+fn a_match_holds_its_deciding_tick_and_nothing_from_before_it_between_frames_too() {
+    for phase in 0..4 {
+        let (mut harness, ada) = at_home(
+            &recording(game_with(|_| {})).settings(|settings| settings.send_rate = Some(5)),
+        );
+        let (entity, id) = harness.spawn(ada, Number(0));
+        harness.run(ms(500 + 50 * phase));
+        harness.world(ada).entity_mut(entity).insert(Number(1));
+        let replay = with_replays(&mut harness, ada, |replays| replays.start_match().unwrap());
+        harness.run(seconds(3));
+        harness.world(ada).entity_mut(entity).insert(Number(99));
+        with_replays(&mut harness, ada, |replays| replays.end_match().unwrap());
+        harness.run(seconds(1));
+        assert_eq!(numbers_in(&mut harness, replay, id), [1, 99]);
+    }
+}
+
+#[test]
+fn what_a_crash_undid_is_cut_from_the_match_of_a_room_that_waits_for_events() {
+    let game = Game::new(
+        "test",
+        |protocol: &mut Protocol| _ = protocol.component::<Number>(),
+        |_: &mut App| {},
+    );
+    let (mut harness, ada) =
+        at_home(&recording(game).settings(|settings| settings.mode = Mode::Event));
+    let (entity, id) = harness.spawn(ada, Number(1));
+    let replay = with_replays(&mut harness, ada, |replays| replays.start_match().unwrap());
+    for number in 2..92 {
+        harness.world(ada).entity_mut(entity).insert(Number(number));
+        harness.run(ms(100));
+    }
+    harness.crash();
+    harness.run_until(|harness| harness.world_of("home").is_some());
+    come_back(&mut harness, &[ada]);
+    with_replays(&mut harness, ada, |replays| replays.end_match().unwrap());
+    harness.run(seconds(1));
+    let numbers = numbers_in(&mut harness, replay, id);
+    assert!(numbers.is_sorted() && (40..90).contains(&numbers.len()), "{numbers:?}");
+}
+
+#[test]
+fn a_match_whose_end_missed_the_store_can_be_watched_once_the_store_is_back() {
+    let (mut harness, ada) = at_home(&counting());
+    harness.run(seconds(12));
+    harness.fail_store(0, u64::MAX);
+    let id = with_replays(&mut harness, ada, |replays| replays.end_match().unwrap());
+    harness.run(seconds(1));
+    harness.fail_store(0, 0);
+    harness.run(seconds(61));
+    assert!(watch(&mut harness, id).unwrap().ticks().count() > 150);
+}
+
+#[test]
+fn restoring_an_older_save_leaves_a_finished_match_whole() {
+    let (mut harness, ada) = at_home(&counting());
+    harness.run(seconds(14));
+    let id = with_replays(&mut harness, ada, |replays| replays.end_match().unwrap());
+    harness.run(ms(200));
+    let (file, saves) = (harness.replay(id).unwrap(), harness.saves("home").unwrap());
+    harness
+        .restore_room("home", saves.iter().map(|save| save.number).min().unwrap(), true)
+        .unwrap();
+    harness.run(seconds(10));
+    assert!(harness.replay(id).unwrap() == file);
+}

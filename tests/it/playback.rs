@@ -230,9 +230,9 @@ fn a_client_fetches_a_match_by_its_id_once_it_is_over() {
     let game = recording(game_with(move |app| {
         let sender = sender.clone();
         app.add_observer(move |_: On<Joined>, info: Res<RoomInfo>, mut replays: Replays| {
-            (info.name() == "home")
-                .then(|| sender.send(replays.start_match().unwrap()).unwrap())
-                .unwrap_or_default()
+            if info.name() == "home" {
+                sender.send(replays.start_match().unwrap()).unwrap();
+            }
         })
         .add_observer(|_: On<Left>, mut commands: Commands| commands.close_room("over"));
     }));
@@ -263,4 +263,24 @@ fn a_client_fetches_a_match_by_its_id_once_it_is_over() {
         .find_map(Result::ok)
         .unwrap();
     assert!(playback.roster().len() == 1 && playback.ticks().count() >= 5);
+}
+
+#[test]
+fn a_chunk_that_is_missing_or_out_of_place_counts_as_damage() {
+    let ((file, _), join) = (record(2), stirred().join().unwrap());
+    let (magic, mut rest) = file.split_at(8);
+    let chunks: Vec<_> = std::iter::from_fn(|| {
+        rest.split_off(..24 + u32::from_le_bytes(*rest.first_chunk()?) as usize)
+    })
+    .collect();
+    let last_tick = |chunks: &[&[u8]]| {
+        let playback = Playback::open(&join, [magic, &chunks.concat()].concat()).unwrap();
+        playback.damage().map(|_| *playback.ticks().end())
+    };
+    let (mut swapped, mut short) = (chunks.clone(), chunks.clone());
+    swapped.swap(3, 4);
+    short.remove(3);
+    let cut = last_tick(&chunks[..3]);
+    assert!(cut.is_some());
+    assert_eq!([&chunks, &swapped, &short].map(|chunks| last_tick(chunks)), [None, cut, cut]);
 }

@@ -105,6 +105,7 @@ enum Purpose {
     Mail(RoomId),
     /// With whether it is the last of its replay.
     Record(RoomId, RoomKey, ReplayId, bool),
+    Close(ReplayId),
     Read(Caller),
     Due(String),
     Sweep,
@@ -133,6 +134,8 @@ pub(crate) struct Directory {
     setbacks: BTreeMap<RoomKey, Setback>,
     /// Rooms whose mail could not be fetched.
     unfetched: BTreeSet<RoomKey>,
+    /// Matches whose end did not reach the store. Each sweep tries again.
+    unclosed: Vec<ReplayId>,
     next_sweep: Duration,
     shutdown: Option<Shutdown>,
     last_id: u64,
@@ -166,6 +169,7 @@ impl Directory {
             ordered,
             setbacks,
             unfetched,
+            unclosed: Vec::new(),
             next_sweep: Duration::ZERO,
             shutdown: None,
             last_id: 0,
@@ -218,6 +222,7 @@ impl Directory {
             Some(Purpose::Record(room, key, id, is_over)) => {
                 self.recorded((room, key), (id, is_over), outcome)
             }
+            Some(Purpose::Close(id)) => self.unclosed.extend(outcome.is_err().then_some(id)),
             Some(Purpose::Read(caller)) => self.actions.push_back(Action::Reply(caller, outcome)),
             Some(Purpose::Due(game)) => self.wake_due(&game, outcome, now),
             Some(Purpose::Chore(caller, key, chore)) => {

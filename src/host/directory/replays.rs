@@ -15,6 +15,9 @@ const MOST_WAITING: u32 = 12;
 
 impl Directory {
     pub(super) fn record(&mut self, room: RoomId, footage: Footage, now: Duration) {
+        if footage.is_cut {
+            return self.close_match(footage.id, now);
+        }
         let Some(Entry { key, blueprint, recording, .. }) = self.rooms.get_mut(&room) else {
             return;
         };
@@ -25,17 +28,21 @@ impl Directory {
             kept_for: settings.replay_retention,
         };
         *recording += 1;
-        if *recording > MOST_WAITING && !footage.is_cut {
+        if *recording > MOST_WAITING {
             return self.recorded(
                 (room, key),
-                (id, true),
+                (id, footage.is_over),
                 Err(Refusal::StoreFailed("it is too far behind".into())),
             );
         }
         self.order(
-            Purpose::Record(room, key.clone(), id, footage.is_over && !footage.is_cut),
+            Purpose::Record(room, key.clone(), id, footage.is_over),
             Order::Record { key, footage: footage.into(), shelving, now },
         );
+    }
+
+    pub(super) fn close_match(&mut self, id: ReplayId, now: Duration) {
+        self.order(Purpose::Close(id), Order::CloseMatch(id, now));
     }
 
     pub(super) fn recorded(
@@ -49,6 +56,7 @@ impl Directory {
             Ok(_) if !is_over => return,
             Ok(_) => self.actions.push_back(Action::Count(key.game, "replays")),
             Err(why) => {
+                self.unclosed.extend(is_over.then_some(id));
                 self.fault(key, "replays_stopped", format!("no more of a replay is stored: {why}"))
             }
         }

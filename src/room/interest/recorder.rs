@@ -29,7 +29,7 @@ pub(in crate::room) struct Recorder {
     grants: Grants,
     /// This round's rows: the id, the slot, its number and what to state. Nothing means that it left.
     rows: Vec<(NetId, Slot, u32, Needs)>,
-    /// What it has recorded that a watcher would not have seen, and when it last noted that.
+    /// What it has recorded that a watcher would not have seen, and until which tick, if that is over.
     hidden: HashMap<NetId, u64>,
 }
 
@@ -134,7 +134,9 @@ impl Recorder {
             needs.set(Needs::VALUES, record.changes.contains(Changes::VALUES));
             needs.set(Needs::WHOLE, record.changes.contains(Changes::WHOLE) || !was_held);
             if is_held && !record.gates.is_empty() {
-                self.hidden.insert(record.id, records.tick);
+                self.hidden.insert(record.id, u64::MAX);
+            } else if let Some(until) = self.hidden.get_mut(&record.id) {
+                *until = records.tick.min(*until);
             }
             if is_held && record.has_private {
                 needs |= self.grants.review(records, slot);
@@ -184,15 +186,7 @@ impl Recorder {
         let oldest = records.tick.saturating_sub(
             2 * limits::EXCERPT_LENGTH.as_secs() * u64::from(records.codec.format.tick_rate),
         );
-        self.hidden.retain(|id, noted| {
-            *noted = if records.slot_of_id(*id).is_some_and(|slot| !records[slot].gates.is_empty())
-            {
-                records.tick
-            } else {
-                *noted
-            };
-            *noted >= oldest
-        });
+        self.hidden.retain(|_, until| *until >= oldest);
     }
 
     pub fn widths(&self, delivery: &Delivery) -> Widths {

@@ -152,7 +152,7 @@ impl CutJob {
     }
 
     pub fn run(mut self) -> Result<Excerpt, Refusal> {
-        self.header.segments = self.segments.len() as u64;
+        self.header.segments = self.segments.iter().map(|segment| segment.first_tick).collect();
         let mut writer = Writer::new(&self.header);
         let (mut segments, mut states) =
             (self.segments.iter(), BTreeMap::<NetId, Vec<(u64, Option<State>)>>::new());
@@ -182,7 +182,7 @@ impl CutJob {
         {
             return Err(Refusal::EmptyReplay);
         }
-        self.header.segments = 1;
+        self.header.segments = vec![self.header.first_tick];
         let file = self
             .header
             .pack()

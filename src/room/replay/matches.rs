@@ -17,7 +17,7 @@ use crate::{
         schema,
     },
     room::{
-        RoomInfo,
+        RoomInfo, interest,
         mail::{Ending, Outbox},
         seats::announce,
     },
@@ -53,6 +53,8 @@ pub(super) struct Tape {
     sent: (u64, Duration),
     closed: Vec<Arc<Segment>>,
     has_changed: bool,
+    /// It is over, and waits for the round that records its last tick.
+    is_ending: bool,
     is_cut: bool,
     is_shared: bool,
 }
@@ -64,7 +66,9 @@ impl Tape {
     }
 
     pub fn next_due(&self) -> Option<Duration> {
-        self.has_changed.then_some(self.sent.1 + FLUSH_EVERY)
+        self.is_ending
+            .then_some(Duration::ZERO)
+            .or(self.has_changed.then_some(self.sent.1 + FLUSH_EVERY))
     }
 }
 
@@ -76,6 +80,7 @@ fn send(world: &mut World, footage: Footage) {
         sent: (until, world.resource::<RoomInfo>().now),
         closed: Vec::new(),
         has_changed: false,
+        is_ending: false,
         is_cut,
         is_shared,
     };
@@ -98,6 +103,13 @@ pub(in crate::room) fn flush(world: &mut World, is_saving: bool) {
     let current = recording.as_ref().filter(|recording| recording.id == tape.id.0);
     let (is_replaced, is_shared) =
         (current.is_none(), current.is_some_and(|recording| recording.is_shared));
+    if is_replaced && !is_saving && !is_finished && !interest::is_round(info) {
+        return world
+            .resource_mut::<Studio>()
+            .tape
+            .iter_mut()
+            .for_each(|tape| tape.is_ending = true);
+    }
     let is_due = (is_saving && tape.sent.0 < info.tick)
         || tape.next_due().is_some_and(|due| due <= info.now)
         || is_shared != tape.is_shared;
@@ -130,8 +142,10 @@ fn begin(world: &mut World, is_over: bool) {
     else {
         return;
     };
-    // A room that has just been built has nothing to show before its first round.
-    let Some(segment) = newest(world) else { return };
+    // There is nothing to show before the next round.
+    let is_ready =
+        world.resource::<Studio>().ring.as_ref().is_some_and(|ring| !ring.wants_keyframe);
+    let Some(segment) = newest(world).filter(|_| is_ready) else { return };
     let (info, id) = (world.resource::<RoomInfo>(), ReplayId(*id));
     let has_changed_build =
         *progress == Progress::Stored && *began_with != schema::hash(&layout(info));
@@ -162,11 +176,19 @@ fn begin(world: &mut World, is_over: bool) {
             "a match",
             "its recording has ended early, because this build has other types or settings",
         );
+        give_up(world);
+    }
+}
+
+/// Ends the recording early, and tells the game.
+pub(super) fn give_up(world: &mut World) {
+    if let Match(Some(Recording { id, .. })) = *world.resource() {
+        take_outcome(world, ReplayId(id), Err(Refusal::NotRecording));
     }
 }
 
 /// Records no more of the match.
-pub(super) fn cut(world: &mut World) {
+fn cut(world: &mut World) {
     world
         .resource_mut::<Match>()
         .0

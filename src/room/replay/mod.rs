@@ -131,6 +131,7 @@ impl Replays<'_> {
             .zip(self.current.as_mut())
             .ok_or(Refusal::NotRecording)?;
         let id = ReplayId(studio.ids.random());
+        studio.ring.iter_mut().for_each(|ring| ring.wants_keyframe = true);
         current.0 = Some(Recording {
             id: id.0,
             is_shared: false,
@@ -154,13 +155,17 @@ impl Replays<'_> {
             .ok_or(Refusal::NotRecording)
     }
 
-    /// Ends the recording with this tick. [`ReplaySaved`] follows.
+    /// Ends the recording with the next frame that the room sends. [`ReplaySaved`] follows, unless it has come
+    /// already because the recording ended early.
     pub fn end_match(&mut self) -> Result<ReplayId, Refusal> {
         self.current
             .as_mut()
             .and_then(|current| current.0.take())
-            .map(|recording| ReplayId(recording.id))
             .ok_or(Refusal::NotRecording)
+            .and_then(|recording| match recording.progress {
+                Progress::New => Err(Refusal::EmptyReplay),
+                _ => Ok(ReplayId(recording.id)),
+            })
     }
 }
 
@@ -199,7 +204,7 @@ fn header(info: &RoomInfo, id: ReplayId, kind: ReplayKind, first_tick: u64) -> R
         saved_at: info.now.as_secs(),
         first_tick,
         last_tick: info.tick,
-        segments: 0,
+        segments: Vec::new(),
         layout: layout(info),
     }
 }
@@ -225,8 +230,12 @@ pub(super) fn note_message(
 
 /// When a room that hears nothing more next has work here.
 pub(super) fn next_due(world: &World) -> Option<Duration> {
-    let Studio { excerpts, tape, .. } = world.get_resource()?;
-    excerpts.next_due().into_iter().chain(tape.as_ref().and_then(|tape| tape.next_due())).min()
+    let Studio { excerpts, tape, ring, .. } = world.get_resource()?;
+    let keyframe = ring.as_ref().and_then(|ring| ring.wants_keyframe.then_some(Duration::ZERO));
+    [excerpts.next_due(), tape.as_ref().and_then(|tape| tape.next_due()), keyframe]
+        .into_iter()
+        .flatten()
+        .min()
 }
 
 fn warn(world: &mut World, source: &str, message: &str) {
@@ -270,8 +279,9 @@ fn record(
                 "one keyframe takes over half of it, so this room has stopped recording; raise it",
             );
             flush(world, true);
-            matches::cut(world);
-            world.resource_mut::<Studio>().ring = None;
+            matches::give_up(world);
+            let mut studio = world.resource_mut::<Studio>();
+            (studio.ring, studio.excerpts) = Default::default();
         });
     }
 }

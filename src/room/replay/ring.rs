@@ -23,6 +23,8 @@ pub(super) struct Ring {
     segments: VecDeque<Arc<Segment>>,
     bytes: usize,
     pub recorder: Recorder,
+    /// A match is about to begin, and must hold nothing from before.
+    pub wants_keyframe: bool,
     record: Bits,
     /// This round's messages, each with the entity whose viewers it is for, if it is for those.
     noted: Vec<(Event, References, Option<NetId>)>,
@@ -34,6 +36,7 @@ impl Ring {
             segments: VecDeque::new(),
             bytes: 0,
             recorder: Recorder::new(view),
+            wants_keyframe: false,
             record: Bits::default(),
             noted: Vec::new(),
         }
@@ -71,13 +74,14 @@ impl Ring {
             })
             .collect();
         // A tick in which nothing changed leaves no trace.
-        if !has_rows && events.is_empty() {
+        let wants_keyframe = std::mem::take(&mut self.wants_keyframe);
+        if !has_rows && events.is_empty() && !wants_keyframe {
             self.trim(info);
             return true;
         }
 
         let is_young = |segment: &&mut Arc<Segment>| {
-            tick - segment.first_tick < settings.ticks_in(KEYFRAME_EVERY)
+            !wants_keyframe && tick - segment.first_tick < settings.ticks_in(KEYFRAME_EVERY)
         };
         let mut closed = None;
         let has_grown = self.segments.back_mut().filter(is_young).is_some_and(|segment| {

@@ -9,6 +9,8 @@ CREATE TABLE replays (
     bytes BIGINT NOT NULL DEFAULT 0,
     -- Anyone with its id may read it.
     is_shared BIGINT NOT NULL DEFAULT 0,
+    -- Its room has been replaced. An older save that still records it may not change it.
+    is_sealed BIGINT NOT NULL DEFAULT 0,
     kept_for BIGINT NOT NULL,
     -- NULL while it is being recorded.
     expires_at BIGINT
