@@ -1,6 +1,9 @@
 //! The pile, shots and tumble workloads: `cargo bench --bench physics -- [pile|shots|tumble]`.
 //! It prints the tables of docs/performance.md.
 
+#[path = "support/median.rs"]
+mod median;
+
 use std::{hint::black_box, time::Instant};
 
 use bevy_ecs::system::RunSystemOnce;
@@ -11,10 +14,7 @@ use heronry::{
 };
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus as Dice};
 
-fn median(mut times: Vec<Duration>) -> f64 {
-    times.sort();
-    times[times.len() / 2].as_secs_f64()
-}
+use median::median;
 
 fn room(
     settings: impl FnOnce(&mut Settings),

@@ -1,5 +1,8 @@
 //! Replays: `cargo bench --bench replays -- [record|seek]`. It prints the tables of docs/performance.md.
 
+#[path = "support/median.rs"]
+mod median;
+
 use std::{
     env, fs,
     io::Read,
@@ -14,9 +17,8 @@ use heronry::{
     testing::{ClientId, Harness},
 };
 
-fn median(mut times: Vec<Duration>) -> f64 {
-    times.sort();
-    times[times.len() / 2].as_secs_f64() * 1e6
+fn median_micros(times: Vec<Duration>) -> f64 {
+    median::median(times) * 1e6
 }
 
 fn start(game: Game, script: &str, players: usize) -> (Harness, ClientId, Option<ReplayId>) {
@@ -69,7 +71,7 @@ fn record() {
         }
         let per_minute = finish(&mut rooms[1].0).len() as f64 * 60.0
             / (rooms[1].0.0.now() - began).as_secs_f64();
-        let [first, second, third, fourth] = rooms.map(|(_, times)| median(times));
+        let [first, second, third, fourth] = rooms.map(|(_, times)| median_micros(times));
         let (off, on) = (first.midpoint(fourth), second.midpoint(third));
         println!(
             "| {name}, {players} players | {off:.0} | {on:.0} | {:.1}% | {:.0} |",
@@ -111,7 +113,7 @@ fn seek() {
         room.0.run(Duration::from_secs(60 * minutes));
         let (file, join) = (bytes::Bytes::from(finish(&mut room)), room.0.join());
         let timed = |work: &mut dyn FnMut()| {
-            median((0..501).map(|_| (Instant::now(), work()).0.elapsed()).collect())
+            median_micros((0..501).map(|_| (Instant::now(), work()).0.elapsed()).collect())
         };
         let open = || Playback::open(&join, file.clone()).expect("it opens");
         let (mut playback, mut dice) =

@@ -1,6 +1,8 @@
 //! The store: `cargo bench --bench storage -- [tick|save|sleep|restart|live]`. It prints the tables of
 //! docs/performance.md.
 
+#[path = "support/median.rs"]
+mod median;
 #[path = "support/server.rs"]
 mod server;
 
@@ -25,9 +27,32 @@ struct Chest {
 #[derive(Default, Serialize, Deserialize)]
 struct Stick(i8, i8);
 
-fn median(mut times: Vec<Duration>) -> f64 {
-    times.sort();
-    times[times.len() / 2].as_secs_f64() * 1e3
+fn swarm_of(
+    folder: &std::path::Path,
+    url: &str,
+    game: &str,
+    count: &str,
+    room_size: &str,
+) -> std::process::Command {
+    program(
+        folder,
+        &[
+            "bots",
+            "--json",
+            "--server",
+            url,
+            "--game",
+            game,
+            "--count",
+            count,
+            "--room-size",
+            room_size,
+        ],
+    )
+}
+
+fn median_ms(times: Vec<Duration>) -> f64 {
+    median::median(times) * 1e3
 }
 
 /// Chests lie at rest, one to each 4 m². Players walk among them, and with `is_changing` one chest changes in
@@ -106,7 +131,7 @@ fn tick() {
         assert!(
             rooms[2].0.count("journal_records") > 1_000 && rooms[1].0.count("journal_records") < 10
         );
-        let [ordinary, still, changing] = rooms.map(|(_, times)| median(times));
+        let [ordinary, still, changing] = rooms.map(|(_, times)| median_ms(times));
         println!(
             "| {chests}, {players} | {ordinary:.4} | {still:.4} | {changing:.4} | {:.1}% | {:.1}% |",
             (changing / still - 1.0) * 100.0,
@@ -139,9 +164,9 @@ fn save() {
             harness.saves("world").expect("it is stored").pop().expect("it has a save").bytes;
         println!(
             "| {chests} | {:.2} | {:.2} | {:.1} | {:.1} |",
-            median(saves),
-            median(writes),
-            median(wakes),
+            median_ms(saves),
+            median_ms(writes),
+            median_ms(wakes),
             bytes as f64 / f64::from(chests)
         );
     }
@@ -176,23 +201,10 @@ fn sleep() {
         server.rss_mib()
     );
     for rooms in (1..=100).map(|round| round * 100) {
-        let report = json(&mut program(
-            folder.path(),
-            &[
-                "bots",
-                "--json",
-                "--game",
-                "homestead",
-                "--count",
-                "100",
-                "--room-size",
-                "1",
-                "--seconds",
-                "0.1",
-                "--server",
-                &server.url,
-            ],
-        ));
+        let report = json(
+            swarm_of(folder.path(), &server.url, "homestead", "100", "1")
+                .args(["--seconds", "0.1"]),
+        );
         assert_eq!(report["rooms"], 100);
         wait_for(|| server.metric("heronry_rooms") == 0);
         if [1_000, 5_000, 10_000].contains(&rooms) {
@@ -213,23 +225,8 @@ fn restart() {
         let join = game.join().expect("the game is sound");
         // One more player in each room is ours, and tells us who is connected.
         let (rooms, count) = (bots / 8, bots.to_string());
-        let mut swarm = program(
-            folder.path(),
-            &[
-                "bots",
-                "--json",
-                "--game",
-                "arena",
-                "--count",
-                &count,
-                "--room-size",
-                "8",
-                "--server",
-                &url,
-            ],
-        )
-        .spawn()
-        .expect("it starts");
+        let mut swarm =
+            swarm_of(folder.path(), &url, "arena", &count, "8").spawn().expect("it starts");
         wait_for(|| server.metric("heronry_players") == bots);
         let names = json(&mut program(folder.path(), &["rooms", "--json", "--server", &url]));
         let mut observers: Vec<_> = (0..rooms as usize)
@@ -277,23 +274,10 @@ fn live() {
     for bots in [80, 800] {
         let folder = tempfile::tempdir().expect("a temporary folder");
         let server = Server::start(program(folder.path(), &["serve"]).args(ANY_PORTS));
-        let report = json(&mut program(
-            folder.path(),
-            &[
-                "bots",
-                "--json",
-                "--game",
-                "homestead",
-                "--count",
-                &bots.to_string(),
-                "--room-size",
-                "8",
-                "--seconds",
-                "10",
-                "--server",
-                &server.url,
-            ],
-        ));
+        let report = json(
+            swarm_of(folder.path(), &server.url, "homestead", &bots.to_string(), "8")
+                .args(["--seconds", "10"]),
+        );
         let pickups = report["game"]["pickups"].as_u64().expect("they play") / 10;
         println!(
             "| {} | {pickups} | {} | {} | {} |",

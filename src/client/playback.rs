@@ -79,32 +79,10 @@ impl Playback {
             .map_while(|(chunk, listed)| (chunk.0 == *listed).then_some(chunk))
             .collect();
         let (registry, mut left_out) = (&game.registry, Vec::new());
-        let mut find = |stored: &TypeSchema, own: &mut dyn Iterator<Item = &TypeSchema>| {
-            let found = own
-                .map(|schema| schema.is_like(stored))
-                .position(|is_like| is_like)
-                .map(|index| index as u8);
-            left_out.extend(found.is_none().then(|| stored.name.clone()));
-            found
-        };
-        let kinds = header
-            .layout
-            .types
-            .iter()
-            .map(|stored| {
-                find(stored, &mut registry.types.iter().map(|declared| &declared.checked.schema))
-                    .map(Kind)
-            })
-            .collect();
-        let topics = header
-            .layout
-            .messages
-            .iter()
-            .map(|stored| {
-                find(stored, &mut registry.topics.iter().map(|declared| &declared.checked.schema))
-                    .map(Topic)
-            })
-            .collect();
+        let own_types = registry.types.iter().map(|declared| &declared.checked.schema);
+        let own_messages = registry.topics.iter().map(|declared| &declared.checked.schema);
+        let kinds = pair_up(&header.layout.types, own_types, Kind, &mut left_out);
+        let topics = pair_up(&header.layout.messages, own_messages, Topic, &mut left_out);
 
         let mut client = Client::new(game.clone());
         client.welcome(welcome(&header, registry.topics.len()))?;
@@ -268,6 +246,21 @@ impl Deref for Playback {
     fn deref(&self) -> &Client {
         &self.client
     }
+}
+
+/// This build's number for each recorded type. Those that it lacks, or has in another form, go in `left_out`.
+fn pair_up<'a, N>(
+    recorded: &[TypeSchema],
+    own: impl Iterator<Item = &'a TypeSchema> + Clone,
+    number: fn(u8) -> N,
+    left_out: &mut Vec<String>,
+) -> Vec<Option<N>> {
+    let find = |recorded: &TypeSchema| {
+        let found = own.clone().position(|schema| schema.is_like(recorded));
+        left_out.extend(found.is_none().then(|| recorded.name.clone()));
+        found.map(|index| number(index as u8))
+    };
+    recorded.iter().map(find).collect()
 }
 
 /// No track is ever late in a replay, so there is nothing to blend.

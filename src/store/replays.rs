@@ -37,6 +37,11 @@ pub(crate) struct Listing {
     pub expires_at: Option<u64>,
 }
 
+/// A header is stored once, so its last tick has a column of its own.
+fn read_header(json: &str, last_tick: i64) -> io::Result<ReplayHeader> {
+    Ok(ReplayHeader { last_tick: last_tick as u64, ..serde_json::from_str(json)? })
+}
+
 impl Database {
     pub(super) async fn record(
         &mut self,
@@ -228,16 +233,13 @@ impl Database {
                         "SELECT first_tick FROM replay_chunks WHERE replay = $1 ORDER BY first_tick",
                         &id
                     );
-                    let mut header = ReplayHeader {
-                        last_tick: last_tick as u64,
-                        segments: self
-                            .all::<(i64,)>(ticks)
-                            .await?
-                            .iter()
-                            .map(|(tick,)| *tick as u64)
-                            .collect(),
-                        ..serde_json::from_str(&json).map_err(io::Error::from)?
-                    };
+                    let mut header = read_header(&json, last_tick)?;
+                    header.segments = self
+                        .all::<(i64,)>(ticks)
+                        .await?
+                        .iter()
+                        .map(|(tick,)| *tick as u64)
+                        .collect();
                     // Whoever knows a room's name can join it.
                     if !is_operator {
                         header.room.clear();
@@ -285,12 +287,8 @@ impl Database {
             only.map(String::from)
         );
         let list = |(json, last_tick, bytes, expires_at): (String, i64, i64, Option<i64>)| {
-            let header = ReplayHeader {
-                last_tick: last_tick as u64,
-                ..serde_json::from_str(&json).map_err(io::Error::from)?
-            };
             Ok(Listing {
-                header,
+                header: read_header(&json, last_tick)?,
                 bytes: bytes as u64,
                 expires_at: expires_at.map(|time| time as u64 / 1_000),
             })

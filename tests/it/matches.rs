@@ -217,3 +217,31 @@ fn restoring_an_older_save_leaves_a_finished_match_whole() {
     harness.run(seconds(10));
     assert!(harness.replay(id).unwrap() == file);
 }
+
+#[test]
+fn a_fetched_file_does_not_name_its_room() {
+    let (mut harness, ada) = at_home(&counting());
+    let id = with_replays(&mut harness, ada, |replays| replays.end_match().unwrap());
+    harness.run(seconds(1));
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("file"), harness.replay(id).unwrap()).unwrap();
+    let info = crate::cli::in_folder(&folder, &["replay", "info", "file"]).output().unwrap();
+    assert!(String::from_utf8(info.stdout).unwrap().contains(r#"room = """#));
+}
+
+#[test]
+fn the_game_hears_that_a_new_build_has_ended_its_recording() {
+    let (sender, heard) = std::sync::mpsc::channel();
+    let game = recording(game_with(move |app| {
+        let sender = sender.clone();
+        app.add_observer(move |saved: On<ReplaySaved>| {
+            sender.send((saved.id, saved.result.clone())).unwrap()
+        });
+    }));
+    let (mut harness, ada) = at_home(&game);
+    let id = with_replays(&mut harness, ada, |replays| replays.start_match().unwrap());
+    harness.run(seconds(5));
+    harness.deploy(&game.settings(|settings| settings.precision = 0.02)).unwrap();
+    harness.run(seconds(5));
+    assert_eq!(heard.try_iter().collect::<Vec<_>>(), [(id, Err(Refusal::NotRecording))]);
+}

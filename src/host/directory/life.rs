@@ -332,7 +332,7 @@ impl Directory {
 
     fn sweep(&mut self, now: Duration) {
         self.next_sweep = now + SWEEP_EVERY;
-        std::mem::take(&mut self.unclosed).into_iter().for_each(|id| self.close_match(id, now));
+        mem::take(&mut self.unclosed).into_iter().for_each(|id| self.close_match(id, now));
         // In case the answer to a commit was lost.
         self.games
             .values_mut()

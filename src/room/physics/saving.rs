@@ -92,8 +92,8 @@ pub(super) fn plugin(app: &mut App) {
     );
     // A body need not have a `Velocity` to be moving.
     table::add::<RapierRigidBodyHandle>(app, Loose, || {
-        StoredComponent::mapped(unstated_velocity, |(linear, angular), entity| {
-            _ = entity.insert(Velocity { linear: project(linear), angular: project_spin(angular) });
+        StoredComponent::mapped(unstated_velocity, |stored, entity| {
+            entity.insert(load_velocity(stored));
             Ok(())
         })
     });
@@ -101,9 +101,7 @@ pub(super) fn plugin(app: &mut App) {
         app,
         Loose,
         |moving: &Velocity, _| Some((lift(moving.linear), lift_spin(moving.angular))),
-        |(linear, angular), _| {
-            Some(Velocity { linear: project(linear), angular: project_spin(angular) })
-        },
+        |stored, _| Some(load_velocity(stored)),
     );
     save_as(
         app,
@@ -170,6 +168,10 @@ pub(super) fn plugin(app: &mut App) {
             load_joint(world, joint).map(|(parent, data)| MultibodyJoint { parent, data })
         },
     );
+}
+
+fn load_velocity((linear, angular): (Vec3, Vec3)) -> Velocity {
+    Velocity { linear: project(linear), angular: project_spin(angular) }
 }
 
 fn declare_colliders(app: &mut App) {
