@@ -498,3 +498,21 @@ fn turning_persistent_off_does_not_expire_a_world() {
     harness.skip(seconds(30 * 86_400));
     assert_eq!(harness.saves("home").unwrap().len(), 2);
 }
+
+#[test]
+fn a_new_round_saves_the_room_at_once() {
+    let after_crash = [false, true].map(|is_new_round| {
+        let (mut harness, ada) = at_home(&game_with(|_| {}));
+        harness.run(seconds(1));
+        harness.spawn(ada, Number(7));
+        if is_new_round {
+            harness.world(ada).commands().new_round();
+            harness.world(ada).flush();
+        }
+        harness.run(ms(500));
+        harness.crash();
+        harness.run_until(|harness| harness.world_of("home").is_some());
+        numbers(harness.world_of("home").unwrap())
+    });
+    assert_eq!(after_crash, [vec![], vec![7]]);
+}
