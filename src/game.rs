@@ -9,8 +9,8 @@ use serde::{Serialize, de::DeserializeOwned};
 use crate::{
     bots::Script,
     client::Join,
-    protocol::{Maps, Protocol, WiringError, registry::Registry},
-    room::{Blueprint, OptionsRule, Rules, Settings},
+    protocol::{Maps, Protocol, WiringError, registry::Registry, text::is_plain_name},
+    room::{Blueprint, Board, OptionsRule, Queue, Rules, Settings},
 };
 
 type MakeScript = Arc<dyn Fn() -> Box<dyn Script> + Send + Sync>;
@@ -74,6 +74,16 @@ impl Game {
         self
     }
 
+    /// Adds a matchmaking queue. The config file can change it, as `[games.GAME.queues.NAME]`.
+    pub fn queue(self, name: impl Into<String>, queue: Queue) -> Self {
+        self.settings(|settings| drop(settings.queues.insert(name.into(), queue)))
+    }
+
+    /// Adds a leaderboard, which anyone can read as `GET /leaderboards/NAME`.
+    pub fn board(self, name: impl Into<String>, board: Board) -> Self {
+        self.settings(|settings| _ = settings.boards.insert(name.into(), board))
+    }
+
     /// Adds a bot script. Each bot or NPC gets its own clone. The first is the default.
     pub fn bot(mut self, name: impl Into<String>, script: impl Script + Clone + Sync) -> Self {
         self.scripts.push((name.into(), Arc::new(move || Box::new(script.clone()))));
@@ -99,13 +109,8 @@ impl Game {
         built.map(Arc::new).map_err(|error| self.mistake(error))
     }
 
-    pub(crate) fn is_good_name(name: &str) -> bool {
-        !name.is_empty()
-            && name.chars().all(|char| char.is_ascii_alphanumeric() || "-_".contains(char))
-    }
-
     pub(crate) fn blueprint(&self) -> Result<Arc<Blueprint>, WiringError> {
-        if !Self::is_good_name(&self.name) {
+        if !is_plain_name(&self.name) {
             return Err(self.mistake("a game's name is letters, digits, `-` and `_`"));
         }
         Blueprint::new(

@@ -2,7 +2,7 @@
 //!
 //! A game is a `Game`: a [`Protocol`](protocol::Protocol) that server and clients share, rules that
 //! add ordinary systems to each room, and bot scripts. `Server::run` gives its binary the commands
-//! `demo`, `serve`, `bots`, `check`, `bake`, `rooms`, `backup`, `restore` and `replay`. Start from [`prelude`].
+//! `demo`, `serve`, `bots`, `check`, `bake`, `rooms`, `players`, `backup`, `restore` and `replay`. Start from [`prelude`].
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -32,6 +32,8 @@ mod net;
 pub mod protocol;
 #[cfg(feature = "server")]
 pub mod room;
+#[cfg(feature = "server")]
+mod services;
 #[cfg(feature = "client")]
 pub mod sim;
 #[cfg(feature = "server")]
@@ -50,6 +52,7 @@ pub use {
     cli::{Config, RunningServer, Server, StartError, StopError},
     game::Game,
     host::Limits,
+    services::accounts::Issuer,
     store::SaveInfo,
 };
 
@@ -69,9 +72,10 @@ pub mod prelude {
     pub use serde::{Deserialize, Serialize};
 
     pub use crate::protocol::{
-        Address, Audience, Call, CurrentMap, Form, Hitbox, Input, Layers, Maps, NetId, NetIds,
-        Obstacle, Offer, Ownership, Part, Payload, Player, PlayerHost, PlayerId, Pose, Protocol,
-        Pulse, Raw, Received, Refusal, ReplayId, Replied, Role, SeatId, Space, Team, Teleported,
+        Address, AgentSkill, Audience, BoardQuery, Call, Claims, CurrentMap, Form, Hitbox, Input,
+        Layers, Leaderboard, Maps, NetId, NetIds, Obstacle, Offer, Ownership, Part, Party, Payload,
+        Player, PlayerHost, PlayerId, Pose, Protocol, Pulse, Rating, Raw, Received, Refusal,
+        ReplayId, Replied, Role, RoomQuery, SeatId, Space, Team, Teleported,
     };
     #[cfg(feature = "server")]
     pub use crate::{
@@ -90,16 +94,21 @@ pub mod prelude {
 /// The manual's code is compiled and run with the tests.
 #[cfg(all(doctest, feature = "games", feature = "physics3d"))]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/agents.md")]
 #[doc = include_str!("../docs/bots.md")]
 #[doc = include_str!("../docs/clients.md")]
 #[doc = include_str!("../docs/games.md")]
+#[doc = include_str!("../docs/matches.md")]
 #[doc = include_str!("../docs/messages.md")]
 #[doc = include_str!("../docs/modes.md")]
 #[doc = include_str!("../docs/ownership.md")]
 #[doc = include_str!("../docs/privacy.md")]
 #[doc = include_str!("../docs/npcs.md")]
 #[doc = include_str!("../docs/persistence.md")]
+#[doc = include_str!("../docs/players.md")]
 #[doc = include_str!("../docs/prediction.md")]
 #[doc = include_str!("../docs/queries.md")]
 #[doc = include_str!("../docs/replays.md")]
+#[doc = include_str!("../docs/rooms.md")]
+#[doc = include_str!("../docs/services.md")]
 struct Manual;

@@ -38,6 +38,9 @@ pub(crate) struct Group {
     /// Make new rooms of this many bots each
     #[arg(long, value_name = "K")]
     pub room_size: Option<u32>,
+    /// Wait in this queue for matches, one after another [default: the game's first]
+    #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "")]
+    pub queue: Option<String>,
     /// The rooms' options, as JSON
     #[arg(long, value_name = "JSON", value_parser = |text: &str| text.parse::<serde_json::Value>())]
     pub options: Option<serde_json::Value>,
@@ -103,6 +106,18 @@ impl Group {
             .map_err(|problem| KeyFault::new("script", problem))?;
         if self.room.is_some() && self.room_size.is_some() {
             return Err(KeyFault::new("room_size", "cannot go with `room`; keep one"));
+        }
+        if let Some(name) = &self.queue {
+            self.game(games)?
+                .settings
+                .queue(name)
+                .map_err(|why| KeyFault::new("queue", format!("cannot be used: {why}")))?;
+            if self.room.is_some() || self.room_size.is_some() || self.options.is_some() {
+                return Err(KeyFault::new(
+                    "queue",
+                    "cannot go with `room`, `room_size` or `options`",
+                ));
+            }
         }
         in_range("count", self.count(), 1..=MOST_BOTS)?;
         in_range("room_size", self.room_size.unwrap_or(1), 1..=MOST_BOTS)?;

@@ -34,6 +34,8 @@ const FAREWELL: Duration = Duration::from_millis(50);
 enum Stage {
     Waiting,
     Joining,
+    /// It waits for a match, and lets others begin to join.
+    Queued,
     /// It waits in line, so the run does not wait for it.
     InLine,
     Refused,
@@ -97,7 +99,10 @@ impl Swarm {
         let (mut members, mut due, now) = (Vec::new(), Vec::new(), Instant::now());
         for group in &scenario.group {
             let game = group.game(games)?;
-            let join = group.options.iter().fold(game.join()?, Join::options);
+            let join = group
+                .queue
+                .iter()
+                .fold(group.options.iter().fold(game.join()?, Join::options), Join::queue);
             // Not from the seed: a second run must not land in the first one's rooms.
             let batch: u32 = rand::random();
             for index in 0..group.count() {
@@ -259,8 +264,10 @@ impl Totals {
             self.visible = (self.visible.0 + others_in_view(connection), self.visible.1 + 1);
         }
 
-        if member.stage == Stage::Joining && matches!(connection.status(), Status::InLine(_)) {
-            member.stage = Stage::InLine;
+        match (member.stage, connection.status()) {
+            (Stage::Joining, Status::InLine(_)) => member.stage = Stage::InLine,
+            (Stage::Joining, Status::Queued) => member.stage = Stage::Queued,
+            _ => {}
         }
         while let Some(event) = connection.poll_event() {
             match &event {
@@ -275,7 +282,11 @@ impl Totals {
                     );
                 }
                 ClientEvent::Resumed => self.report.resumes += 1,
-                ClientEvent::Ended(Refusal::Left) => member.has_seat = false,
+                ClientEvent::Ended(Refusal::Left | Refusal::MatchOver(_))
+                    if member.stage == Stage::Joined =>
+                {
+                    member.has_seat = false
+                }
                 ClientEvent::Ended(why) => {
                     self.count_error(why);
                     self.report.disconnects += u64::from(std::mem::take(&mut member.has_seat));
@@ -291,8 +302,10 @@ impl Totals {
         }
         if let Status::Ended(why) = connection.status() {
             // It comes back as the same player, unless the server no longer knows that one.
-            member.join.request.identity =
-                connection.identity().filter(|_| *why != Refusal::BadToken).map(Into::into);
+            member.join.request.identity = connection
+                .identity()
+                .filter(|_| !matches!(why, Refusal::BadToken | Refusal::Erased))
+                .map(Into::into);
             (member.connection, member.counted) = Default::default();
             member.mind.events.clear();
         }

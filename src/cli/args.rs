@@ -1,8 +1,9 @@
 //! The commands and their flags.
 
-use std::{net::SocketAddr, path::PathBuf};
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand};
+use humantime_serde::re::humantime::parse_duration;
 
 use super::config::{DEFAULT_DATA, resolve};
 use crate::{bots::Group, sim::Character};
@@ -31,6 +32,8 @@ pub(super) enum Command {
     Bake(Bake),
     /// List, kick from, close, restore or reset a running server's rooms
     Rooms(Rooms),
+    /// Export, erase or ban a player of a running server, or issue an agent's pass
+    Players(Players),
     /// Copy the store to a new file, while its server runs or not
     Backup(Backup),
     /// Put a backup in place of the store, whose server must be stopped
@@ -64,8 +67,8 @@ pub(super) struct Serve {
     #[arg(long, env = "HERONRY_BEHIND_PROXY", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", value_parser = clap::builder::BoolishValueParser::new())]
     pub behind_proxy: Option<bool>,
     /// At SIGTERM, let matches finish for up to this long, such as 10m [default: 0s]
-    #[arg(long, env = "HERONRY_DRAIN", value_name = "TIME", value_parser = humantime_serde::re::humantime::parse_duration)]
-    pub drain: Option<std::time::Duration>,
+    #[arg(long, env = "HERONRY_DRAIN", value_name = "TIME", value_parser = parse_duration)]
+    pub drain: Option<Duration>,
     /// The folder for the store and the admin token [default: heronry-data]
     #[arg(long, env = "HERONRY_DATA", value_name = "DIR")]
     pub data: Option<PathBuf>,
@@ -150,13 +153,70 @@ pub(super) struct Bake {
 }
 
 #[derive(Args)]
-pub(super) struct Rooms {
+pub(super) struct Admin {
     /// The server's HTTP address
     #[arg(long, global = true, env = "HERONRY_SERVER", value_name = "URL", default_value = DEFAULT_SERVER)]
     pub server: String,
     /// The server's data folder, for its admin token if HERONRY_ADMIN_TOKEN is not set
     #[arg(long, global = true, env = "HERONRY_DATA", value_name = "DIR", default_value = DEFAULT_DATA)]
     pub data: PathBuf,
+}
+
+#[derive(Args)]
+pub(super) struct Players {
+    #[command(flatten)]
+    pub admin: Admin,
+    #[command(subcommand)]
+    pub action: PlayersAction,
+}
+
+/// A player is an id, as `rooms inspect` shows it.
+#[derive(Subcommand)]
+pub(super) enum PlayersAction {
+    /// Print all that the store has of a player, as JSON
+    Export { player: String },
+    /// Put a player out, and delete all that the store has of them
+    Erase { player: String },
+    /// Put a player out, and keep them out for a time
+    Ban {
+        game: String,
+        player: String,
+        /// How long, such as 7d
+        #[arg(long = "for", value_name = "TIME", value_parser = parse_duration)]
+        time: Duration,
+        /// Only from this room
+        #[arg(long)]
+        room: Option<String>,
+        /// What the player is told
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Lift a player's bans in a game
+    Unban {
+        game: String,
+        player: String,
+        /// Only the one from this room
+        #[arg(long)]
+        room: Option<String>,
+    },
+    /// Issue a pass for an agent, as JSON
+    Pass {
+        game: String,
+        /// The name that players see
+        name: String,
+        /// How long it is good for [default: 30d]
+        #[arg(long = "for", value_name = "TIME", value_parser = parse_duration)]
+        time: Option<Duration>,
+        /// The id of an agent that has had a pass before [default: a new one]
+        #[arg(long)]
+        player: Option<String>,
+    },
+}
+
+#[derive(Args)]
+pub(super) struct Rooms {
+    #[command(flatten)]
+    pub admin: Admin,
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -200,6 +260,9 @@ pub(super) enum RoomsAction {
     Close {
         game: String,
         room: String,
+        /// Keep the room, and refuse joins for this long; 0s opens it again
+        #[arg(long = "for", value_name = "TIME", value_parser = parse_duration)]
+        time: Option<Duration>,
         /// What its players are told
         #[arg(long, default_value = "by an operator")]
         reason: String,

@@ -11,11 +11,12 @@ use std::{
 use serde::{Deserialize, Deserializer};
 
 use crate::{
-    Game,
+    Game, Issuer,
     host::Limits,
     kit::relay::Relay,
     protocol::{
         FileError,
+        text::is_plain_name,
         toml_file::{KeyFault, TomlFile, in_range},
     },
     room::Settings,
@@ -23,7 +24,7 @@ use crate::{
 
 pub(super) const DEFAULT_DATA: &str = "heronry-data";
 
-/// How a server process runs. The config file has the same keys, but for `admin_token`.
+/// How a server process runs. The config file has the same keys, but for the secrets.
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
@@ -56,6 +57,13 @@ pub struct Config {
     /// With none, one is made and kept in the data folder.
     #[serde(skip)]
     pub admin_token: Option<String>,
+    /// Whose tokens are taken as accounts.
+    pub accounts: Vec<Issuer>,
+    /// Where each round's results are posted.
+    pub webhook: Option<String>,
+    /// What they are signed with: `whsec_` and then Base64.
+    #[serde(skip)]
+    pub webhook_secret: Option<String>,
     /// Each game's table of settings, as the file has it. [`Server::start`](super::Server::start)
     /// does not read this: use [`Game::settings`].
     #[doc(hidden)]
@@ -80,6 +88,9 @@ impl Default for Config {
             stop_within: Duration::from_secs(20),
             limits: Limits::default(),
             admin_token: None,
+            accounts: Vec::new(),
+            webhook: None,
+            webhook_secret: None,
             games: BTreeMap::new(),
             relays: BTreeMap::new(),
         }
@@ -118,9 +129,14 @@ impl Config {
         if config.data != Path::new(DEFAULT_DATA) {
             config.data = folder.join(config.data);
         }
+        config
+            .accounts
+            .iter_mut()
+            .flat_map(|issuer| &mut issuer.public_key)
+            .for_each(|path| *path = folder.join(&path));
         config.check().map_err(|fault| file.locate(fault))?;
         for (name, relay) in std::mem::take(&mut config.relays) {
-            if games.iter().any(|game| game.name == name) || !Game::is_good_name(&name) {
+            if games.iter().any(|game| game.name == name) || !is_plain_name(&name) {
                 return Err(file.locate(
                     KeyFault::new(
                         name,
@@ -169,6 +185,15 @@ impl Config {
             self.stop_within,
             Duration::from_millis(100)..=Duration::from_secs(3_600),
         )?;
+        for (index, issuer) in self.accounts.iter().enumerate() {
+            issuer
+                .check(&self.accounts[..index])
+                .map_err(|fault| fault.within(index).within("accounts"))?;
+        }
+        self.webhook
+            .as_deref()
+            .map_or(Ok(()), crate::services::check_url)
+            .map_err(|problem| KeyFault::new("webhook", problem))?;
         self.limits.check().map_err(|fault| fault.within("limits"))
     }
 }
@@ -187,9 +212,34 @@ fn override_settings(
     let mut merged =
         toml::Table::try_from(&*settings).map_err(|error| KeyFault::new("settings", error))?;
     // One key at a time, so that a fault can be laid at its own line.
-    for (key, value) in table {
-        merged.insert(key.clone(), value);
-        *settings = merged.clone().try_into().map_err(|error| invalid(&key, error))?;
+    for (tables, key, value) in leaves(table) {
+        let within = |fault| tables.iter().rev().fold(fault, KeyFault::within);
+        let inner = tables.iter().try_fold(&mut merged, |outer, name| {
+            outer.entry(name).or_insert(toml::Table::new().into()).as_table_mut()
+        });
+        let inner =
+            inner.ok_or_else(|| within(KeyFault::new(&key, "is in a table that is no setting")))?;
+        // A table that is only named keeps what the game has put in it.
+        if !(value.is_table() && inner.get(&key).is_some_and(toml::Value::is_table)) {
+            inner.insert(key.clone(), value);
+        }
+        *settings = merged.clone().try_into().map_err(|error| within(invalid(&key, error)))?;
     }
     settings.check().map(|()| maps)
+}
+
+/// Each value, with the tables that it is in, so that a file can change one key of a queue or a board.
+fn leaves(table: toml::Table) -> Vec<(Vec<String>, String, toml::Value)> {
+    let mut found = Vec::new();
+    for (key, value) in table {
+        match value {
+            toml::Value::Table(inner) if !inner.is_empty() => {
+                found.extend(leaves(inner).into_iter().map(|(tables, leaf, value)| {
+                    ([vec![key.clone()], tables].concat(), leaf, value)
+                }))
+            }
+            value => found.push((Vec::new(), key, value)),
+        }
+    }
+    found
 }

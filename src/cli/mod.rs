@@ -1,5 +1,6 @@
 //! [`Server`], and the command line that it gives a game's binary.
 
+mod admin;
 mod args;
 mod backup;
 mod bake;
@@ -7,6 +8,7 @@ mod bots;
 mod check;
 mod config;
 mod demo;
+mod players;
 mod replay;
 mod rooms;
 mod running;
@@ -22,9 +24,3 @@ type Outcome = Result<(), Box<dyn std::error::Error>>;
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 struct Misuse(String);
-
-fn date(seconds: u64) -> String {
-    // The year 9999, past which a date cannot be written.
-    let time = std::time::Duration::from_secs(seconds.min(253_402_300_799));
-    humantime_serde::re::humantime::format_rfc3339_seconds(std::time::UNIX_EPOCH + time).to_string()
-}

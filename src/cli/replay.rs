@@ -12,7 +12,6 @@ use serde::Serialize;
 use super::{
     Outcome,
     args::{Replay, ReplayAction},
-    date,
 };
 use crate::{
     host::clock,
@@ -20,6 +19,7 @@ use crate::{
         Refusal, ReplayId,
         export::export,
         replay::{ReplayError, ReplayHeader, ReplayKind, Segment},
+        text::date,
     },
     store::{Database, Listing, database_path},
 };

@@ -1,40 +1,21 @@
 //! The `rooms` command: the admin API from a terminal.
 
-use std::{
-    fs,
-    io::{self, Write},
-};
+use std::io::{self, Write};
 
 use super::{
     Outcome,
     args::{Rooms, RoomsAction},
-    server,
 };
 use crate::{
-    client::call,
     host::RoomSummary,
     http::Order,
     protocol::{Refusal, SeatId},
-    store::{self, SaveInfo},
+    store::SaveInfo,
 };
 
 pub(super) fn run(args: Rooms) -> Outcome {
-    let path = store::admin_token_path(&args.data);
-    let token = server::admin_token().map_or_else(|| fs::read_to_string(&path), Ok);
-    let token = token.map_err(|error| {
-        format!("{}: {error}; pass the server's --data or set HERONRY_ADMIN_TOKEN", path.display())
-    })?;
-    let list = || {
-        call::<Vec<RoomSummary>>(&args.server, "/admin/api/rooms", Some(token.trim()), None::<&()>)
-    };
-    let order = |name, order: Order| {
-        call::<Option<Vec<SaveInfo>>>(
-            &args.server,
-            &format!("/admin/api/{name}"),
-            Some(token.trim()),
-            Some(&order),
-        )
-    };
+    let list = || args.admin.call::<Vec<RoomSummary>>("rooms", None::<&()>);
+    let order = |name, order: Order| args.admin.call::<Option<Vec<SaveInfo>>>(name, Some(&order));
 
     let mut out = io::stdout().lock();
     match args.action.unwrap_or(RoomsAction::List) {
@@ -81,11 +62,16 @@ pub(super) fn run(args: Rooms) -> Outcome {
                     time.max_ms
                 )?;
             }
-            writeln!(out, "\n SEAT NAME")?;
-            room.players.iter().try_for_each(|(seat, name)| writeln!(out, "{seat:>5} {name}"))?;
-            room.watchers
-                .iter()
-                .try_for_each(|(seat, name)| writeln!(out, "{seat:>5} {name} (watching)"))?;
+            writeln!(out, "\n SEAT {:40} NAME", "PLAYER")?;
+            for (seat, id) in &room.ids {
+                let watcher = room.watchers.get(seat).map(|name| format!("{name} (watching)"));
+                writeln!(
+                    out,
+                    "{seat:>5} {:40} {}",
+                    id.as_str(),
+                    room.players.get(seat).cloned().or(watcher).unwrap_or_default()
+                )?;
+            }
         }
         RoomsAction::Kick { game, room, seat, reason } => {
             _ = order(
@@ -99,8 +85,11 @@ pub(super) fn run(args: Rooms) -> Outcome {
                 },
             )?
         }
-        RoomsAction::Close { game, room, reason } => {
-            _ = order("close", Order { game, room, reason: Some(reason), ..Order::default() })?
+        RoomsAction::Close { game, room, time, reason } => {
+            _ = order(
+                "close",
+                Order { game, room, time, reason: Some(reason), ..Order::default() },
+            )?
         }
         RoomsAction::Wake { game, room } => {
             _ = order("wake", Order { game, room, ..Order::default() })?
@@ -130,7 +119,7 @@ pub(super) fn run(args: Rooms) -> Outcome {
                     out,
                     "{number:>8}  {:8} {} {tick:>10} {bytes:>10}",
                     <&str>::from(kind),
-                    super::date(saved_at_ms / 1_000)
+                    crate::protocol::text::date(saved_at_ms / 1_000)
                 )?;
             }
         }

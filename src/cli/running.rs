@@ -15,10 +15,11 @@ use tokio::{net::TcpSocket, runtime::Runtime};
 use super::Config;
 use crate::{
     Game,
-    host::{Host, clock, directory::Directory, quotas::Quotas, tokens::Signer},
+    host::{Host, Outside, clock, directory::Directory, quotas::Quotas, tokens::Signer},
     http::{self, Access},
     net::listener::Listener,
     protocol::WiringError,
+    services::{accounts::Accounts, webhook::Webhook},
     store::{self, Database, Lock, StoreError, StoreThread},
 };
 
@@ -67,14 +68,18 @@ pub struct RunningServer {
     stop_within: Duration,
     /// For UDP and for the store, until it has stopped.
     threads: Option<[JoinHandle<()>; 2]>,
-    /// Last, so that HTTP still answers while the rest stops.
-    _runtime: Runtime,
+    /// For HTTP, which still answers while the rest stops, and for jobs and the webhook.
+    runtimes: Vec<Runtime>,
 }
 
 impl RunningServer {
     pub(super) fn start(games: &[Game], config: Config) -> Result<Self, StartError> {
         check(games, &config).map_err(StartError::Config)?;
         let blueprints = games.iter().map(Game::blueprint).collect::<Result<Vec<_>, _>>()?;
+        let accounts = Accounts::new(config.accounts.clone()).map_err(StartError::Config)?;
+        let webhook =
+            config.webhook.as_ref().map(|url| Webhook::new(url, config.webhook_secret.as_deref()));
+        let webhook = webhook.transpose().map_err(|fault| StartError::Config(fault.to_string()))?;
         let unusable = |error: StoreError| {
             StartError::Store(format!(
                 "cannot use the data folder {}: {error}",
@@ -92,13 +97,17 @@ impl RunningServer {
         // HTTP connections need descriptors. If no more are granted, accepting waits for one.
         rlimit::increase_nofile_limit(u64::MAX).ok();
 
-        let mut builder = tokio::runtime::Builder::new_multi_thread();
-        let runtime = builder
-            .worker_threads(1)
-            .thread_name("heronry-http")
-            .enable_all()
-            .build()
-            .map_err(cannot("start a thread"))?;
+        let start_runtime = |name, threads| {
+            let mut builder = tokio::runtime::Builder::new_multi_thread();
+            builder
+                .worker_threads(threads)
+                .thread_name(name)
+                .enable_all()
+                .build()
+                .map_err(cannot("start a thread"))
+        };
+        let (runtime, far) = (start_runtime("heronry-http", 1)?, start_runtime("heronry-jobs", 2)?);
+        accounts.keep_fresh(runtime.handle());
         let tcp = runtime
             .block_on(async { listen(config.http) })
             .map_err(cannot(format!("listen for HTTP on {}", config.http)))?;
@@ -113,11 +122,25 @@ impl RunningServer {
             .map_err(cannot(format!("use {}", path.display())))?;
         let listener = bound.listener.clone();
         let (orders, store) = StoreThread::new();
-        let directory =
-            Directory::new(blueprints, Quotas::new(config.limits), signer, rand::make_rng());
-        let host =
-            Host::start(directory, (config.workers, config.stuck_after), listener.clone(), orders)
-                .map_err(cannot("start a thread"))?;
+        let mut directory = Directory::new(
+            blueprints,
+            Quotas::new(config.limits.clone()),
+            signer,
+            rand::make_rng(),
+        );
+        if webhook.is_some() {
+            database.has_webhook = true;
+            directory.deliver_results();
+        }
+        let outside = Outside::new(far.handle().clone(), config.limits.jobs, webhook);
+        let host = Host::start(
+            directory,
+            (config.workers, config.stuck_after),
+            listener.clone(),
+            orders,
+            outside,
+        )
+        .map_err(cannot("start a thread"))?;
         let answered = host.clone();
         let store = store
             .spawn(database, lock, move |outcomes| answered.stored(outcomes))
@@ -126,7 +149,11 @@ impl RunningServer {
         runtime.spawn(http::serve(
             tcp,
             host.clone(),
-            Access { admin_token: admin_token.clone(), behind_proxy: config.behind_proxy },
+            Access {
+                admin_token: admin_token.clone(),
+                behind_proxy: config.behind_proxy,
+                accounts,
+            },
         ));
         tracing::info!(%http, udp = %listener.address, udp_buffer_kib = listener.receive_buffer_bytes >> 10, data = %config.data.display(), "taking joins");
         Ok(Self {
@@ -136,7 +163,7 @@ impl RunningServer {
             admin_token,
             stop_within: config.stop_within,
             threads,
-            _runtime: runtime,
+            runtimes: vec![runtime, far],
         })
     }
 
@@ -191,6 +218,8 @@ impl Drop for RunningServer {
         if let Err(error) = self.stop() {
             tracing::error!("{error}");
         }
+        // A call that hangs must not hold up the exit.
+        self.runtimes.drain(..).for_each(Runtime::shutdown_background);
     }
 }
 
@@ -207,6 +236,16 @@ fn check(games: &[Game], config: &Config) -> Result<(), String> {
     let mut names = HashSet::new();
     if let Some(twice) = games.iter().find(|game| !names.insert(&game.name)) {
         return Err(format!("two games are called `{}`; rename one", twice.name));
+    }
+    let mut boards = BTreeMap::new();
+    if let Some((name, _)) = games
+        .iter()
+        .flat_map(|game| &game.settings.boards)
+        .find(|(name, board)| *boards.entry(*name).or_insert(*board) != *board)
+    {
+        return Err(format!(
+            "two games declare the leaderboard `{name}` in different ways; make them agree, or rename one"
+        ));
     }
     if games.is_empty() {
         return Err("this server has no game; add one with `Server::game`".into());

@@ -13,7 +13,7 @@ use tracing_subscriber::EnvFilter;
 use super::{
     Config, Misuse, Outcome, RunningServer, StartError,
     args::{Command, Serve},
-    backup, bake, bots, check, demo, replay, rooms,
+    backup, bake, bots, check, demo, players, replay, rooms,
 };
 use crate::Game;
 
@@ -74,6 +74,7 @@ impl Server {
             Command::Restore(args) => backup::restore(&args),
             Command::Bake(args) => bake::run(&args),
             Command::Rooms(args) => rooms::run(args),
+            Command::Players(args) => players::run(args),
             Command::Replay(args) => replay::run(&args),
         };
         match outcome {
@@ -107,6 +108,7 @@ impl Server {
             data: flags.data.unwrap_or(file.data),
             drain: flags.drain.unwrap_or(file.drain),
             admin_token: admin_token(),
+            webhook_secret: std::env::var("HERONRY_WEBHOOK_SECRET").ok(),
             ..file
         })
     }

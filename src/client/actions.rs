@@ -276,7 +276,9 @@ impl Client {
     fn check_playing(&self) -> Result<(), Refusal> {
         match self.status() {
             Status::Playing => Ok(()),
-            Status::Joining | Status::InLine(_) | Status::Resuming => Err(Refusal::LinkDropped),
+            Status::Joining | Status::InLine(_) | Status::Queued | Status::Resuming => {
+                Err(Refusal::LinkDropped)
+            }
             Status::Ended(why) => Err(why.clone()),
         }
     }

@@ -192,6 +192,12 @@ impl Drop for Connection {
             self.client.leave();
             self.client.poll_items().try_for_each(|item| dialer.link.send(item)).ok();
             dialer.hang_up(self.started.elapsed());
+        } else if *self.client.status() == Status::Queued {
+            self.client.leave();
+            self.client
+                .poll_join(self.started.elapsed())
+                .into_iter()
+                .for_each(|cancel| self.ask(cancel));
         }
     }
 }

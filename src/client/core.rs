@@ -16,8 +16,7 @@ use super::{
     writes::{Judgement, Writes},
 };
 use crate::protocol::{
-    Layers, NetId, Obstacle, Offer, Ownership, Placement, Player, Refusal, SeatId, codec,
-    join::{Admission, JoinRequest},
+    Layers, NetId, Obstacle, Offer, Ownership, Placement, Player, PlayerId, Refusal, SeatId, codec,
     message::{self, Item, ToClient, ToServer, Welcome},
     post::Topic,
     registry::{Kind, Registry},
@@ -48,8 +47,9 @@ pub struct Traffic {
 /// or the test harness drives it.
 pub struct Client {
     pub(super) join: Join,
-    began_with_seat: bool,
-    room: Option<String>,
+    pub(super) began_with_seat: bool,
+    pub(super) room: Option<String>,
+    pub(super) id: Option<PlayerId>,
     pub(super) standing: Standing,
     pub(super) session: Option<Session>,
     pub(super) view: View,
@@ -76,30 +76,9 @@ pub struct Client {
 }
 
 impl Client {
-    /// Whether it has a seat.
-    pub fn status(&self) -> &Status {
-        &self.standing.status
-    }
-
-    /// The room's name, once it has a seat or a place in line.
-    pub fn room(&self) -> Option<&str> {
-        self.room.as_deref()
-    }
-
     /// The player's seat, once it has had one.
     pub fn seat(&self) -> Option<SeatId> {
         self.session.as_ref().map(|session| session.welcome.seat)
-    }
-
-    /// A secret that names this guest. Save it, and give it to [`Join::identity`] next time.
-    pub fn identity(&self) -> Option<&str> {
-        self.join.request.identity.as_deref()
-    }
-
-    /// A secret that gets this seat back from another process, through [`Join::resume`]. The client
-    /// itself resumes without being asked.
-    pub fn resume_token(&self) -> Option<&str> {
-        self.join.request.resume.as_deref()
     }
 
     /// The room's ticks a second, or zero before it has joined.
@@ -134,7 +113,7 @@ impl Client {
         self.events.pop_front()
     }
 
-    /// Gives up the seat. What can go out at once does; see [`is_caught_up`](Self::is_caught_up).
+    /// Gives up the seat, or the place in a queue. What can go out at once does; see [`is_caught_up`](Self::is_caught_up).
     pub fn leave(&mut self) {
         if !self.standing.is_over() {
             self.is_on_tick = true;
@@ -164,6 +143,7 @@ impl Client {
             began_with_seat: join.request.resume.is_some(),
             join,
             room: None,
+            id: None,
             standing: Standing::new(),
             session: None,
             view: View::default(),
@@ -187,27 +167,6 @@ impl Client {
 
     pub(crate) fn registry(&self) -> &std::sync::Arc<Registry> {
         &self.join.registry
-    }
-
-    /// A request to make of the server. The driver drops its old link without a word.
-    pub(crate) fn poll_join(&mut self, now: Duration) -> Option<JoinRequest> {
-        self.standing.should_ask(now).then(|| self.join.request.clone())
-    }
-
-    pub(crate) fn handle_admission(&mut self, now: Duration, answer: Result<Admission, Refusal>) {
-        self.now = now;
-        match answer {
-            Ok(_) if self.standing.is_over() => {}
-            Ok(Admission { room, identity, resume, place }) => {
-                (self.room, self.join.request.identity, self.join.request.resume) =
-                    (Some(room), Some(identity), resume);
-                match place {
-                    Some(place) => self.standing.lined_up(now, place),
-                    None => self.standing.ticketed(now),
-                }
-            }
-            Err(refusal) => self.fail(refusal),
-        }
     }
 
     /// For a client that a room runs after each tick: its inputs are always for the next.
@@ -329,37 +288,6 @@ impl Client {
         if !join.registry.movements.is_empty() {
             work(prediction, &mut Context { terrain, pulses, view, changes, events });
             changes.truncate(if self.is_mirrored { usize::MAX } else { 0 });
-        }
-    }
-
-    fn fail(&mut self, why: Refusal) {
-        if self.standing.is_over() {
-            return;
-        }
-        let was_playing = *self.status() == Status::Playing;
-        // A new join can be handed the seat that this player is just leaving.
-        let is_fresh = self.session.is_none() && !self.began_with_seat && why == Refusal::SeatGone;
-        self.join.request.resume.take_if(|_| is_fresh);
-        let why = if is_fresh { Refusal::LinkDropped } else { why };
-        self.standing.failed(self.now, why.clone());
-        self.outgoing.clear();
-        let is_end = self.standing.is_over();
-        let has_failed = matches!(why, Refusal::StoreFailed(_) | Refusal::RoomRestoring);
-        let is_named = is_end || has_failed || why == Refusal::ServerStopping;
-        self.requests.fail(
-            (if is_named { &why } else { &Refusal::LinkDropped }, is_end),
-            self.now,
-            &mut self.events,
-        );
-        if is_end {
-            self.events.push_back(ClientEvent::Ended(why));
-        } else if was_playing {
-            self.events.extend(
-                has_failed
-                    .then_some(ClientEvent::Notice(why))
-                    .into_iter()
-                    .chain([ClientEvent::Dropped]),
-            );
         }
     }
 

@@ -17,6 +17,8 @@ pub enum ClientEvent {
     Dropped,
     /// It has its seat back.
     Resumed,
+    /// The game has moved it to another room. Its view is empty until `Joined` follows.
+    Moved,
     /// It has no seat, and has stopped trying.
     Ended(Refusal),
     /// The answer to [`Client::claim`](super::Client::claim).

@@ -4,7 +4,11 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::protocol::{Protocol, WiringError, join::JoinRequest, registry::Registry};
+use crate::protocol::{
+    Protocol, WiringError,
+    join::{CODE_MARK, JoinRequest, PartyRequest},
+    registry::Registry,
+};
 
 /// A request for a seat. Without a room's name it takes any room that has a free seat and the same
 /// options, or makes one. It is cheap to clone.
@@ -43,6 +47,12 @@ impl Join {
                 watch: false,
                 identity: None,
                 resume: None,
+                account: None,
+                link: false,
+                private: false,
+                queue: None,
+                party: None,
+                cancel: false,
             },
         }
     }
@@ -57,6 +67,42 @@ impl Join {
     pub fn watch(mut self, room: impl Into<String>) -> Self {
         self.request.watch = true;
         self.room(room)
+    }
+
+    /// Makes a room that only its code leads to. [`Client::code`](super::Client::code) then gives that.
+    pub fn private(mut self) -> Self {
+        self.request.private = true;
+        self
+    }
+
+    /// Joins the room with this code, in either case and with or without dashes.
+    pub fn code(self, code: &str) -> Self {
+        self.room(format!("{CODE_MARK}{code}"))
+    }
+
+    /// Waits in this queue for a match. An empty name is the game's first queue.
+    pub fn queue(mut self, queue: impl Into<String>) -> Self {
+        self.request.queue = Some(queue.into());
+        self
+    }
+
+    /// Queues together with those who give the same `key`, once there are `size` of them. Anyone who knows the key
+    /// can take a place, so make it at random.
+    pub fn party(mut self, key: impl Into<String>, size: u32) -> Self {
+        self.request.party = Some(PartyRequest { key: key.into(), size });
+        self
+    }
+
+    /// Joins as an account, with a JWT from one of the server's issuers.
+    pub fn account(mut self, token: impl Into<String>) -> Self {
+        self.request.account = Some(token.into());
+        self
+    }
+
+    /// Gives the [`account`](Self::account) all that the guest with this identity has, and ends that guest.
+    pub fn link(mut self, identity: impl Into<String>) -> Self {
+        self.request.link = true;
+        self.identity(identity)
     }
 
     /// The name that others see.

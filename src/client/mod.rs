@@ -7,6 +7,8 @@ mod connection;
 mod core;
 mod events;
 mod join;
+mod joining;
+mod listings;
 mod mirror;
 #[cfg(feature = "server")]
 mod monkey;
@@ -30,6 +32,7 @@ pub use connection::Connection;
 pub(crate) use connection::call;
 pub use events::{Answer, Ask, CallId, ClientEvent, Letter, Question};
 pub use join::Join;
+pub use listings::{list_rooms, read_leaderboard};
 pub use mirror::Mirror;
 pub use playback::Playback;
 pub use plugin::ClientPlugin;

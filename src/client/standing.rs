@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::protocol::{Refusal, limits};
 
 const RETRY_AFTER: Duration = Duration::from_millis(500);
+const QUEUE_POLL: Duration = Duration::from_millis(500);
 const LINE_POLL: Duration = Duration::from_secs(1);
 /// How long a handshake may take before a new ticket is tried.
 const HANDSHAKE: Duration = Duration::from_secs(4);
@@ -18,6 +19,8 @@ pub enum Status {
     Joining,
     /// A persistent room is full, and it has this place in line, counted from 1.
     InLine(u32),
+    /// It waits for a match.
+    Queued,
     /// It has one, and hears from the room.
     Playing,
     /// Its link dropped and it is getting a new one. The view stays as it was.
@@ -71,6 +74,11 @@ impl Standing {
     pub fn lined_up(&mut self, now: Duration, place: u32) {
         (self.status, self.step, self.give_up_at) =
             (Status::InLine(place), Step::AskAt(now + LINE_POLL), None);
+    }
+
+    pub fn queued(&mut self, now: Duration) {
+        (self.status, self.step, self.give_up_at) =
+            (Status::Queued, Step::AskAt(now + QUEUE_POLL), None);
     }
 
     pub fn ticketed(&mut self, now: Duration) {

@@ -4,11 +4,13 @@
 mod cell;
 pub(crate) mod directory;
 mod metrics;
+mod outside;
 pub(crate) mod quotas;
 mod running;
 mod schedule;
 pub(crate) mod tokens;
 mod workers;
 
+pub(crate) use outside::Outside;
 pub use quotas::Limits;
 pub(crate) use running::{Host, RoomSummary, clock};

@@ -23,11 +23,11 @@ const BURST_SECONDS: f64 = 10.0;
 pub struct Limits {
     /// Rooms that are awake.
     pub rooms: u32,
-    /// Seats that are taken, held or reserved.
+    /// Seats that are taken, held or reserved, and places in queues.
     pub players: u32,
     /// Tickets that have not been used.
     pub tickets: u32,
-    /// Join, resume and replay requests.
+    /// Joins, resumes, and reads of replays, leaderboards and lists of rooms.
     pub joins_per_second: u32,
     /// Rooms made or woken by a join.
     pub rooms_per_second: u32,
@@ -43,6 +43,10 @@ pub struct Limits {
     pub address_rooms_per_second: u32,
     /// `http_connections`, for one address.
     pub address_http_connections: u32,
+    /// Room codes that one address may get wrong in a minute.
+    pub address_guesses_per_minute: u32,
+    /// Jobs that are running.
+    pub jobs: u32,
     /// Stored rooms that clients have named. As many again with generated names are kept, newest first.
     pub stored_rooms: u32,
     /// `stored_rooms`, for one player.
@@ -65,6 +69,8 @@ impl Default for Limits {
             address_joins_per_second: 20,
             address_rooms_per_second: 6,
             address_http_connections: 128,
+            address_guesses_per_minute: 10,
+            jobs: 1_024,
             stored_rooms: 20_000,
             player_stored_rooms: 50,
             replay_mib: 1_024,
@@ -122,7 +128,8 @@ pub(super) enum Act {
 #[derive(Default)]
 struct Usage {
     held: [u32; 3],
-    buckets: [Bucket; 2],
+    /// One for each `Act`, and then one for guesses.
+    buckets: [Bucket; 3],
 }
 
 pub(crate) struct Quotas {
@@ -205,10 +212,35 @@ impl Quotas {
         Ok(())
     }
 
+    fn guess_rate(&self) -> Rate {
+        let per_minute = f64::from(self.limits.address_guesses_per_minute);
+        Rate::new(per_minute / 60.0, per_minute)
+    }
+
+    /// Past the limit a right code is refused too, or the refusals would tell it from a wrong one.
+    pub(super) fn guess(
+        &mut self,
+        origin: Origin,
+        is_right: bool,
+        seconds: f64,
+    ) -> Result<(), Refusal> {
+        let (Origin::Address(address), rate) = (origin, self.guess_rate()) else { return Ok(()) };
+        let [.., guesses] = &mut self.addresses.entry(address).or_default().buckets;
+        let may = if is_right {
+            guesses.left(rate, seconds) >= 1.0
+        } else {
+            guesses.take(rate, seconds, 1.0)
+        };
+        may.then_some(()).ok_or(Refusal::TooManyGuesses)
+    }
+
     /// Forgets the addresses that hold nothing and have their full rates again.
     pub(super) fn sweep(&mut self, seconds: f64) {
-        let rates =
-            [self.limits.address_joins_per_second, self.limits.address_rooms_per_second].map(rate);
+        let rates = [
+            rate(self.limits.address_joins_per_second),
+            rate(self.limits.address_rooms_per_second),
+            self.guess_rate(),
+        ];
         self.addresses.retain(|_, usage| {
             usage.held != [0; 3]
                 || usage

@@ -4,7 +4,7 @@ use std::{
     collections::{BTreeMap, HashMap},
     io,
     net::SocketAddr,
-    sync::{Arc, LazyLock, atomic::Ordering, mpsc},
+    sync::{Arc, LazyLock, Weak, atomic::Ordering, mpsc},
     thread,
     time::{Duration, Instant, SystemTime},
 };
@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 
 use super::{
+    Outside,
     cell::Cell,
     directory::{Action, Admitted, Caller, Directory, Entry, RoomId},
     metrics::{self, Metrics},
@@ -25,14 +26,15 @@ use super::{
 use crate::{
     net::listener::{Gate, Listener, Port},
     protocol::{
-        LinkId, Refusal, SeatId,
+        LinkId, PlayerId, Refusal,
         bucket::{Bucket, Rate},
         join::{JoinRequest, JoinResponse},
     },
     room::{
         CutJob, Room, RoomPlan, StageTime,
-        mail::{Inbound, Outbox},
+        mail::{Inbound, Outbox, Sitting},
     },
+    services::accounts::Account,
     store::{Order, Outcome, RoomKey},
 };
 
@@ -58,6 +60,8 @@ pub(crate) struct RoomSummary {
     /// Names by seat.
     pub players: BTreeMap<u16, String>,
     pub watchers: BTreeMap<u16, String>,
+    /// Of both.
+    pub ids: BTreeMap<u16, PlayerId>,
     pub tick: u64,
     pub skipped_ticks: u64,
     pub stages: Vec<StageTime>,
@@ -85,6 +89,8 @@ impl Office {
 }
 
 pub(crate) struct Host {
+    itself: Weak<Self>,
+    outside: Outside,
     office: Mutex<Office>,
     stirred: Condvar,
     pub(super) queue: Arc<Queue<Job>>,
@@ -104,13 +110,16 @@ impl Host {
         (workers, stuck_after): (usize, Duration),
         listener: Arc<Listener>,
         store: mpsc::Sender<Order>,
+        outside: Outside,
     ) -> io::Result<Arc<Self>> {
         let (cutter, cuts) = mpsc::sync_channel::<(Arc<Cell>, Box<CutJob>)>(WAITING_CUTS);
         thread::Builder::new().name("heronry-cutter".into()).spawn(|| {
             cuts.into_iter().for_each(|(cell, job)| cell.post(Inbound::Cut(job.id(), job.run())))
         })?;
         let (cells, joins, chores) = Default::default();
-        let host = Arc::new(Self {
+        let host = Arc::new_cyclic(|itself| Self {
+            itself: itself.clone(),
+            outside,
             office: Mutex::new(Office {
                 directory,
                 cells,
@@ -173,6 +182,12 @@ impl Host {
             Action::Reply(caller, outcome) => {
                 _ = office.chores.remove(&caller).map(|waiting| waiting.send(outcome))
             }
+            Action::Job(room, job) => {
+                _ = office.cells.get(&room).map(|cell| self.outside.run_job(cell.clone(), job))
+            }
+            Action::Deliver(delivery) => {
+                _ = self.itself.upgrade().map(|host| self.outside.deliver(host, delivery))
+            }
             Action::Count(game, name) => _ = self.counter(&game, name).inc(),
             Action::Cut(room, job) => {
                 let Some(cell) = office.cells.get(&room) else { return };
@@ -206,16 +221,16 @@ impl Host {
 
     pub async fn join(
         &self,
-        request: Result<JoinRequest, Refusal>,
+        request: Result<(JoinRequest, Option<Account>), Refusal>,
         origin: Origin,
         is_ipv6: bool,
     ) -> Result<JoinResponse, Refusal> {
         let admitted = async {
-            let (request, (waiting, answer)) = (request?, oneshot::channel());
+            let ((request, account), (waiting, answer)) = (request?, oneshot::channel());
             self.in_office(|office, now| {
                 let caller = office.next_caller();
                 office.joins.insert(caller, waiting);
-                office.directory.join(caller, request, origin, now);
+                office.directory.join(caller, request, account, origin, now);
             });
             answer.await.unwrap_or(Err(Refusal::ServerStopping))
         };
@@ -227,6 +242,10 @@ impl Host {
             admission,
             ticket: link.map(|link| self.listener.tickets.issue(link, is_ipv6, clock())),
         })
+    }
+
+    pub fn direct<T>(&self, work: impl FnOnce(&mut Directory, Duration) -> T) -> T {
+        self.in_office(|office, now| work(&mut office.directory, now))
     }
 
     /// Asks the directory something that it answers with a reply.
@@ -251,6 +270,7 @@ impl Host {
         if outbox.reports.is_empty()
             && outbox.commit.is_none()
             && outbox.footage.is_empty()
+            && outbox.reads.is_empty()
             && cell.backlog.load(Ordering::Acquire) == 0
         {
             self.listener.send(outbox.items);
@@ -320,7 +340,7 @@ impl Host {
     pub fn rooms(&self) -> Vec<RoomSummary> {
         let office = self.office.lock();
         let summarise = |(room, Entry { key, options, blueprint, seating, .. }): (_, &Entry)| {
-            let named = |(seat, name): (SeatId, &str)| (seat.0, name.into());
+            let named = |sitting: &Sitting| (sitting.seat.0, sitting.name.clone());
             let summary = RoomSummary {
                 game: key.game.clone(),
                 name: key.name.clone(),
@@ -328,6 +348,10 @@ impl Host {
                 seats: blueprint.settings.seats,
                 players: seating.players().map(named).collect(),
                 watchers: seating.watchers().map(named).collect(),
+                ids: seating
+                    .everyone()
+                    .map(|sitting| (sitting.seat.0, sitting.player.clone()))
+                    .collect(),
                 ..RoomSummary::default()
             };
             Some((office.cells.get(&room)?.clone(), summary))

@@ -1,5 +1,5 @@
-//! The signed tokens that a client holds: who it is, and which seat is its own. Neither names a
-//! process, so both outlive one.
+//! The signed tokens that a client holds: who it is, and which seat or place in a queue is its own. None names a
+//! process.
 
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,26 @@ pub(super) struct SeatClaim {
     pub seat: SeatId,
     /// Random for each stay in a seat, so that the token ends with it.
     pub stay: u64,
+    /// That made the room, to offer when the match is over.
+    pub queue: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct QueueClaim {
+    pub player: PlayerId,
+    pub game: String,
+    /// Random for each time that the player asks to be queued.
+    pub turn: u64,
+}
+
+/// What lets an agent play.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Pass {
+    pub player: PlayerId,
+    pub game: String,
+    pub name: String,
+    /// In seconds since 1970.
+    pub expires: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,6 +41,8 @@ pub(super) struct SeatClaim {
 pub(super) enum Claim {
     Guest(PlayerId),
     Seat(SeatClaim),
+    Queue(QueueClaim),
+    Agent(Pass),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,7 +72,7 @@ impl Signer {
             .expect("our claims are plain data")
     }
 
-    fn verify(&self, token: &str) -> Result<Claim, Refusal> {
+    pub(super) fn verify(&self, token: &str) -> Result<Claim, Refusal> {
         let claims = jsonwebtoken::decode::<Claims>(token, &self.decoding, &self.validation);
         claims.map(|token| token.claims.heronry).map_err(|_| Refusal::BadToken)
     }
@@ -58,10 +80,5 @@ impl Signer {
     pub(super) fn guest(&self, token: &str) -> Result<PlayerId, Refusal> {
         let Claim::Guest(player) = self.verify(token)? else { return Err(Refusal::BadToken) };
         Ok(player)
-    }
-
-    pub(super) fn seat(&self, token: &str) -> Result<SeatClaim, Refusal> {
-        let Claim::Seat(seat) = self.verify(token)? else { return Err(Refusal::BadToken) };
-        Ok(seat)
     }
 }

@@ -1,7 +1,10 @@
-//! The HTTP port: joins, health, metrics and the admin API.
+//! The HTTP port: joins, public reads, health, metrics and the admin API.
 
+mod access;
+mod admin;
 mod routes;
 mod serve;
 
-pub(crate) use routes::{Access, Order};
+pub(crate) use access::Access;
+pub(crate) use admin::{Order, PlayerOrder};
 pub(crate) use serve::serve;

@@ -1,98 +1,47 @@
-//! What each path does, and who may ask.
+//! The routes that anyone may use, and what all routes share.
 
-use std::{
-    net::{IpAddr, SocketAddr},
-    sync::Arc,
-    time::Duration,
-};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use axum::{
     Extension, Json, Router,
     body::{Body, to_bytes},
-    extract::{Path, Request, State},
+    extract::{Path, Query, State, rejection::QueryRejection},
     http::{HeaderMap, StatusCode, header},
-    middleware::{self, Next},
     response::{IntoResponse, Response},
     routing::{get, post},
 };
 use futures_util::{FutureExt, StreamExt, future::OptionFuture, stream};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
 
+use super::{Access, admin};
 use crate::{
-    host::{Host, RoomSummary, directory::Chore, quotas::Origin},
+    host::{
+        Host,
+        directory::{Caller, Directory},
+        quotas::Origin,
+    },
     protocol::{
-        Refusal, SeatId,
-        join::{ErrorResponse, JoinResponse},
+        BoardQuery, Leaderboard, Refusal, RoomQuery,
+        join::{ErrorResponse, JoinRequest, JoinResponse},
         limits,
     },
-    store::{Done, Replacement, RoomKey, SaveInfo},
+    room::mail::Turn,
+    store::Done,
 };
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
-const FORWARDING_HEADERS: [&str; 3] = ["x-forwarded-for", "forwarded", "x-real-ip"];
 
-/// Who is trusted with what.
-pub(crate) struct Access {
-    pub admin_token: String,
-    pub behind_proxy: bool,
-}
-
-impl Access {
-    fn is_operator(&self, headers: &HeaderMap) -> bool {
-        let given = headers
-            .get(header::AUTHORIZATION)
-            .and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
-        // Hashes compare in constant time.
-        given.is_some_and(|given| blake3::hash(given) == blake3::hash(self.admin_token.as_bytes()))
-    }
-
-    /// The client's address. A proxy appends the one it saw, so only the last can be believed.
-    fn address(&self, peer: SocketAddr, headers: &HeaderMap) -> IpAddr {
-        let forwarded =
-            headers.get_all(FORWARDING_HEADERS[0]).iter().next_back().filter(|_| self.behind_proxy);
-        let last = forwarded.and_then(|list| Some(list.to_str().ok()?.rsplit(',').next()?.trim()));
-        let parse = |last: &str| {
-            last.parse().or_else(|_| last.parse().map(|with_port: SocketAddr| with_port.ip())).ok()
-        };
-        last.and_then(parse).unwrap_or(peer.ip()).to_canonical()
-    }
-
-    fn origin(&self, peer: SocketAddr, headers: &HeaderMap) -> Result<Origin, Refusal> {
-        if headers.contains_key(header::AUTHORIZATION) {
-            return if self.is_operator(headers) {
-                Ok(Origin::Operator)
-            } else {
-                Err(Refusal::Unauthorized)
-            };
-        }
-        let is_forwarded = FORWARDING_HEADERS.iter().any(|name| headers.contains_key(*name));
-        let is_local = peer.ip().to_canonical().is_loopback() && !is_forwarded;
-        Ok(if is_local { Origin::Local } else { Origin::of(self.address(peer, headers)) })
-    }
-}
-
-/// The body of each `POST` under `/admin/api/`. Each route reads the fields that it needs.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Order {
-    pub game: String,
-    pub room: String,
-    pub seat: Option<SeatId>,
-    pub reason: Option<String>,
-    pub save: Option<u64>,
-    #[serde(default)]
-    pub force: bool,
-}
-
-type Shared = State<Arc<(Arc<Host>, Access)>>;
+pub(super) type Context = Arc<(Arc<Host>, Access)>;
+pub(super) type Shared = State<Context>;
 
 pub(super) fn router(host: Arc<Host>, access: Access) -> Router {
     let shared = Arc::new((host, access));
-    Router::new()
-        .route("/admin/api/rooms", get(rooms))
-        .route("/admin/api/{chore}", post(chore))
-        .route_layer(middleware::from_fn_with_state(shared.clone(), require_operator))
+    admin::router(shared.clone())
         .route("/join", post(join))
+        .route("/agent", post(agent))
+        .route("/rooms/{game}", get(rooms))
+        .route("/leaderboards/{board}", get(leaderboard))
         .route("/replays/{id}", get(replay))
         .route("/healthz", get(health))
         .route("/metrics", get(metrics))
@@ -102,26 +51,49 @@ pub(super) fn router(host: Arc<Host>, access: Access) -> Router {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let status = match self {
-            Self::Unauthorized | Self::BadToken => StatusCode::UNAUTHORIZED,
-            Self::UnknownGame(_) | Self::NoSuchRoom | Self::NoSuchSave | Self::NoSuchReplay => {
-                StatusCode::NOT_FOUND
+            Self::Unauthorized
+            | Self::BadToken
+            | Self::TokenForged
+            | Self::TokenUnsigned
+            | Self::TokenExpired
+            | Self::TokenEarly
+            | Self::TokenMalformed(_)
+            | Self::WrongAudience
+            | Self::UnknownIssuer
+            | Self::AccountNeeded
+            | Self::Linked => StatusCode::UNAUTHORIZED,
+            Self::UnknownGame(_)
+            | Self::NoSuchRoom
+            | Self::NoSuchSave
+            | Self::NoSuchReplay
+            | Self::NoSuchBoard
+            | Self::NoSuchQueue(_) => StatusCode::NOT_FOUND,
+            Self::SeatGone | Self::ReplayExpired | Self::MatchOver(_) | Self::Erased => {
+                StatusCode::GONE
             }
-            Self::SeatGone | Self::ReplayExpired => StatusCode::GONE,
-            Self::MatchRunning => StatusCode::FORBIDDEN,
+            Self::MatchRunning | Self::Banned { .. } | Self::NotInvited => StatusCode::FORBIDDEN,
             Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
-            Self::AddressBusy(_) => StatusCode::TOO_MANY_REQUESTS,
+            Self::AddressBusy(_) | Self::TooManyGuesses | Self::AgentPace(_) => {
+                StatusCode::TOO_MANY_REQUESTS
+            }
             Self::ServerBusy(_)
             | Self::ServerStopping
             | Self::StoreFailed(_)
-            | Self::RoomRestoring => StatusCode::SERVICE_UNAVAILABLE,
-            Self::BadRequest(_) | Self::BadOptions(_) => StatusCode::BAD_REQUEST,
+            | Self::RoomRestoring
+            | Self::IssuerDown => StatusCode::SERVICE_UNAVAILABLE,
+            Self::BadRequest(_) | Self::BadOptions(_) | Self::BucketNeeded | Self::NoBuckets => {
+                StatusCode::BAD_REQUEST
+            }
             _ => StatusCode::CONFLICT,
         };
         (status, Json(ErrorResponse::from(self))).into_response()
     }
 }
 
-async fn read_json<T: DeserializeOwned>(headers: &HeaderMap, body: Body) -> Result<T, Refusal> {
+pub(super) async fn read_json<T: DeserializeOwned>(
+    headers: &HeaderMap,
+    body: Body,
+) -> Result<T, Refusal> {
     // A web page cannot send this type to another site unasked, so none can join in a visitor's name.
     if !headers
         .get(header::CONTENT_TYPE)
@@ -136,18 +108,6 @@ async fn read_json<T: DeserializeOwned>(headers: &HeaderMap, body: Body) -> Resu
     serde_json::from_slice(&bytes).map_err(|error| Refusal::BadRequest(error.to_string()))
 }
 
-async fn require_operator(
-    State(shared): Shared,
-    request: Request,
-    next: Next,
-) -> Result<Response, Refusal> {
-    if shared.1.is_operator(request.headers()) {
-        Ok(next.run(request).await)
-    } else {
-        Err(Refusal::Unauthorized)
-    }
-}
-
 async fn join(
     State(shared): Shared,
     Extension(peer): Extension<SocketAddr>,
@@ -156,9 +116,111 @@ async fn join(
 ) -> Result<Json<JoinResponse>, Refusal> {
     let (host, access) = &*shared;
     let origin = access.origin(peer, &headers)?;
-    host.join(read_json(&headers, body).await, origin, access.address(peer, &headers).is_ipv6())
-        .await
-        .map(Json)
+    let request = async {
+        let request: JoinRequest = read_json(&headers, body).await?;
+        // A seat outlasts the token that it was taken with.
+        let token = request.account.as_deref().filter(|_| request.resume.is_none());
+        let account =
+            OptionFuture::from(token.map(|token| access.accounts.verify(token))).await.transpose();
+        // A token that fails has cost as much as one that passes.
+        let account = account.map_err(|why| {
+            host.direct(|directory, now| directory.count_join(origin, now)).err().unwrap_or(why)
+        })?;
+        Ok((request, account))
+    };
+    host.join(request.await, origin, access.address(peer, &headers).is_ipv6()).await.map(Json)
+}
+
+/// For a caller who may not be told the store's own words, and who is not kept waiting for it.
+async fn ask(
+    host: &Host,
+    question: impl FnOnce(&mut Directory, Caller, Duration),
+) -> Result<Value, Refusal> {
+    let answer = tokio::time::timeout(limits::STORE_PATIENCE, host.ask(question)).await;
+    answer
+        .unwrap_or(Err(Refusal::StoreFailed(String::new())))
+        .map(Done::into_json)
+        .map_err(|why| why.for_players())
+}
+
+fn read_query<T>(query: Result<Query<T>, QueryRejection>) -> Result<T, Refusal> {
+    query.map(|Query(query)| query).map_err(|error| Refusal::BadRequest(error.body_text()))
+}
+
+async fn agent(
+    State(shared): Shared,
+    Extension(peer): Extension<SocketAddr>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Json<Value>, Refusal> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Call {
+        pass: String,
+        room: Option<String>,
+        goal: Option<Value>,
+        say: Option<String>,
+        #[serde(default)]
+        leave: bool,
+    }
+    let (origin, Call { pass, room, goal, say, leave }) =
+        (shared.1.origin(peer, &headers)?, read_json(&headers, body).await?);
+    ask(&shared.0, |directory, caller, now| {
+        directory.visit(caller, (&pass, room), Turn { goal, say, leave }, origin, now)
+    })
+    .await
+    .map(Json)
+}
+
+async fn rooms(
+    State(shared): Shared,
+    Path(game): Path<String>,
+    pairs: Result<Query<Vec<(String, String)>>, QueryRejection>,
+    Extension(peer): Extension<SocketAddr>,
+    headers: HeaderMap,
+) -> Result<Json<Value>, Refusal> {
+    let (origin, mut query) = (shared.1.origin(peer, &headers)?, RoomQuery::default());
+    for (key, value) in read_query(pairs)? {
+        let number =
+            value.parse().map_err(|_| Refusal::BadRequest(format!("`{key}` is a whole number")));
+        match (&*key, key.strip_prefix("meta.")) {
+            (_, Some(name)) => drop(query.metadata.insert(name.into(), value)),
+            ("free", _) => query.free = number?,
+            ("limit", _) => query.limit = Some(number?),
+            ("skip", _) => query.skip = number?,
+            _ => {
+                return Err(Refusal::BadRequest(
+                    "the query takes `meta.KEY`, `free`, `limit` and `skip`".into(),
+                ));
+            }
+        }
+    }
+    shared
+        .0
+        .direct(|directory, now| directory.list_rooms(&game, &query, origin, now))
+        .map(|rooms| Json(json!({ "rooms": rooms })))
+}
+
+async fn leaderboard(
+    State(shared): Shared,
+    Path(name): Path<String>,
+    query: Result<Query<BoardQuery>, QueryRejection>,
+    Extension(peer): Extension<SocketAddr>,
+    headers: HeaderMap,
+) -> Result<Json<Leaderboard>, Refusal> {
+    let (origin, query) = (shared.1.origin(peer, &headers)?, read_query(query)?);
+    let json = ask(&shared.0, |directory, caller, now| {
+        directory.read_board(caller, (&name, query), origin, now)
+    })
+    .await?;
+    let mut board =
+        Leaderboard::deserialize(json).map_err(|error| Refusal::StoreFailed(error.to_string()))?;
+    board
+        .entries
+        .iter_mut()
+        .filter(|_| origin != Origin::Operator)
+        .for_each(|entry| entry.player = None);
+    Ok(Json(board))
 }
 
 /// The file goes out as it is read, a page at a time.
@@ -213,44 +275,4 @@ async fn metrics(
         host.metrics(),
     )
         .into_response())
-}
-
-async fn rooms(State(shared): Shared) -> Json<Vec<RoomSummary>> {
-    Json(shared.0.rooms())
-}
-
-/// Only `saves` has an answer.
-async fn chore(
-    State(shared): Shared,
-    Path(name): Path<String>,
-    headers: HeaderMap,
-    body: Body,
-) -> Result<Json<Option<Vec<SaveInfo>>>, Refusal> {
-    let Order { game, room, seat, reason, save, force } = read_json(&headers, body).await?;
-    let missing = |field| Refusal::BadRequest(format!("name the `{field}`"));
-    let reason = reason.unwrap_or_else(|| "by an operator".into());
-    let chore = match &*name {
-        "kick" => Chore::Kick(seat.ok_or_else(|| missing("seat"))?, reason),
-        "close" => Chore::Close(reason),
-        "wake" => Chore::Wake,
-        "saves" => Chore::ListSaves,
-        "restore" => {
-            Chore::Restore { number: save.ok_or_else(|| missing("save"))?, is_forced: force }
-        }
-        "reset" => Chore::Replace(Replacement::NewRoom),
-        "delete" => Chore::Replace(Replacement::Nothing),
-        _ => return Err(Refusal::BadRequest("there is no such route".into())),
-    };
-    Ok(Json(
-        match shared
-            .0
-            .ask(|directory, caller, now| {
-                directory.do_chore(caller, RoomKey { game, name: room }, chore, now)
-            })
-            .await?
-        {
-            Done::Saves(saves) if name == "saves" => Some(saves),
-            _ => None,
-        },
-    ))
 }

@@ -10,7 +10,7 @@ use hyper_util::{
 };
 use tokio::net::TcpListener;
 
-use super::routes::{self, Access};
+use super::{Access, routes};
 use crate::host::{Host, quotas::Origin};
 
 /// For a request's head, and for the wait between requests.

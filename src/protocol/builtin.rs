@@ -25,7 +25,7 @@ impl Player {
         &self.name
     }
 
-    /// Whether a script of the room plays this seat.
+    /// Whether an NPC or an agent plays this seat.
     pub fn is_ai(&self) -> bool {
         self.is_ai
     }

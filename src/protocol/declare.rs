@@ -14,7 +14,7 @@ use super::{
     limits,
     map::WalkGraph,
     registry::{CheckedType, Declared, DeclaredInput, DeclaredTopic},
-    schema::{PLAIN_FIELDS, TypeSchema, Usage, short_name},
+    schema::{Usage, short_name},
 };
 
 /// What a game's server, clients and bots share. Nothing is sent or writable unless declared here.
@@ -192,13 +192,7 @@ impl Protocol {
     }
 
     fn trace<T: Payload>(&mut self, usage: Usage) -> Option<CheckedType> {
-        let traced = TypeSchema::trace::<T>(usage).and_then(|schema| {
-            let shape = schema.reader().map_err(|error| error.to_string())?.shape;
-            Ok(CheckedType { id: TypeId::of::<T>(), schema, shape, max_bytes: None })
-        });
-        let explain =
-            |cause| format!("`{}` cannot be sent: {cause}. {PLAIN_FIELDS}", type_name::<T>());
-        traced.map_err(|cause| self.mistakes.push(explain(cause))).ok()
+        CheckedType::of::<T>(usage).map_err(|mistake| self.mistakes.push(mistake)).ok()
     }
 
     /// Declaring a type again adds to what clients may do with it, and never widens who sees it.

@@ -2,7 +2,35 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Refusal, schema::Fingerprint};
+use super::{PlayerId, Refusal, schema::Fingerprint};
+
+/// Begins the name of a private room, before its code.
+pub(crate) const CODE_MARK: char = '#';
+/// Begins the name of a room that a queue or a backend has made. No join can make a marked name.
+pub(crate) const MATCH_MARK: char = '@';
+/// Crockford's Base32, which has no two signs that look alike.
+pub(crate) const CODE_SIGNS: &[u8] = b"0123456789ABCDEFGHJKMNPQRSTVWXYZ";
+pub(crate) const CODE_LENGTH: usize = 6;
+
+pub(crate) fn is_marked(name: &str) -> bool {
+    name.starts_with([CODE_MARK, MATCH_MARK])
+}
+
+/// A room's name, with a code put right as people type it.
+pub(crate) fn spell_room(name: String) -> String {
+    let spell = |sign: char| match sign.to_ascii_uppercase() {
+        'O' => '0',
+        'I' | 'L' => '1',
+        other => other,
+    };
+    match name.strip_prefix(CODE_MARK) {
+        Some(code) => [CODE_MARK]
+            .into_iter()
+            .chain(code.chars().filter(char::is_ascii_alphanumeric).map(spell))
+            .collect(),
+        None => name,
+    }
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct JoinRequest {
@@ -19,13 +47,35 @@ pub(crate) struct JoinRequest {
     pub identity: Option<String>,
     /// From an earlier [`Admission`]. It overrides all but the fingerprint.
     pub resume: Option<String>,
+    /// A JWT. It overrides the identity.
+    pub account: Option<String>,
+    /// To give the account what the identity has.
+    #[serde(default)]
+    pub link: bool,
+    /// To make a room with a code.
+    #[serde(default)]
+    pub private: bool,
+    /// An empty name is the game's first.
+    pub queue: Option<String>,
+    pub party: Option<PartyRequest>,
+    /// To leave the queue that `resume` is from.
+    #[serde(default)]
+    pub cancel: bool,
 }
 
-/// A seat is reserved, or else a place in line.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct PartyRequest {
+    pub key: String,
+    pub size: u32,
+}
+
+/// A seat is reserved, or else a place in line, or else with no room a place in a queue.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Admission {
-    pub room: String,
-    pub identity: String,
+    pub room: Option<String>,
+    pub player: Option<PlayerId>,
+    /// Only for a guest: it never expires, so it must not stand in for an account's token.
+    pub identity: Option<String>,
     pub resume: Option<String>,
     /// Counted from 1. The client keeps it by asking again, with the identity.
     pub place: Option<u32>,

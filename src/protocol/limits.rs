@@ -94,3 +94,35 @@ pub const EXCERPT_BYTES: usize = 4 << 20;
 pub const REPLAY_CHUNK_BYTES: usize = 256 << 20;
 /// The largest replay that a client fetches.
 pub const REPLAY_BYTES: usize = 1 << 30;
+/// An account's token.
+pub const TOKEN_BYTES: usize = 8 << 10;
+/// One of a player's values, as JSON.
+pub const DATUM_BYTES: usize = 16 << 10;
+/// Values that one player has in one game.
+pub const DATA_KEYS: u64 = 128;
+/// One player's totals for a round, as JSON.
+pub const TOTALS_BYTES: usize = 4 << 10;
+/// Rounds in a player's history of one game.
+pub const HISTORY: u64 = 100;
+/// Entries in one read of a leaderboard.
+pub const BOARD_ENTRIES: u32 = 100;
+/// Players in one rating report.
+pub const REPORT_PLAYERS: usize = 64;
+/// People who have left that a room's reports and results may still name.
+pub const LEAVERS: usize = 256;
+/// A room's requests to services that have no answer yet.
+pub const OPEN_REQUESTS: usize = 16_384;
+/// A room's metadata and the names of its channels.
+pub const DOOR_BYTES: usize = 4 << 10;
+/// Rooms in one list.
+pub const LISTED_ROOMS: u32 = 200;
+/// What one room publishes, a second.
+pub const PUBLISHED: Rate = Rate::new(100.0, 200.0);
+/// A letter goes back when its room has failed so often in reading it.
+pub const LETTER_FAILURES: u64 = 3;
+/// An agent's view, as JSON.
+pub const AGENT_VIEW_BYTES: usize = 16 << 10;
+/// The time between one agent's tries for a seat.
+pub const AGENT_JOIN_PACE: Duration = Duration::from_secs(5);
+/// How long a result is offered to the webhook.
+pub const WEBHOOK_PATIENCE: Duration = Duration::from_secs(3 * 86_400);

@@ -6,6 +6,8 @@
 
 mod audience;
 pub(crate) mod bits;
+#[cfg(feature = "server")]
+pub(crate) mod board;
 pub(crate) mod bucket;
 mod builtin;
 pub(crate) mod codec;
@@ -18,15 +20,19 @@ pub(crate) mod export;
 mod form;
 pub(crate) mod frame;
 mod gltf;
+mod identity;
 mod ids;
 mod input;
 pub(crate) mod join;
 mod levels;
 pub mod limits;
+mod listings;
 pub(crate) mod map;
 pub(crate) mod message;
 pub(crate) mod packet;
 pub(crate) mod post;
+#[cfg(feature = "server")]
+pub(crate) mod queue;
 mod refusal;
 pub(crate) mod registry;
 #[cfg(feature = "client")]
@@ -35,10 +41,12 @@ mod samples;
 #[cfg(feature = "server")]
 pub(crate) mod save;
 pub(crate) mod schema;
+#[cfg(feature = "server")]
+pub(crate) mod service;
 pub(crate) mod shape;
 #[cfg(feature = "server")]
 pub(crate) mod stored;
-mod text;
+pub(crate) mod text;
 pub(crate) mod toml_file;
 pub(crate) mod track;
 pub(crate) mod trail;
@@ -51,14 +59,17 @@ pub use builtin::{
 pub(crate) use builtin::{Driven, HostInput, Parent, Placement, Teleports, WrittenPose};
 pub use declare::Protocol;
 pub use form::{Form, Part};
+pub use identity::{AgentSkill, Claims, Party, PlayerId};
 #[cfg(feature = "server")]
 pub(crate) use ids::LinkId;
-pub use ids::{NetId, NetIds, PlayerId, ReplayId, SeatId};
+pub use ids::{NetId, NetIds, ReplayId, SeatId};
 pub use input::{Input, Pulse};
+pub use listings::{BoardEntry, BoardQuery, Leaderboard, ListedRoom, Rating, RoomQuery};
 pub use map::{Map, Maps, Solid, SpawnPoint};
 pub use post::{Address, Call, Offer, Payload, Raw, Received, Replied};
 pub use refusal::Refusal;
 pub use registry::WiringError;
 pub use text::clean_text;
+
 pub use toml_file::FileError;
 pub use track::{Pose, Space};

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::text::date;
+
 /// Why a join, a request or a connection was refused or ended. The message says what to do, and
 /// [`name`](Self::name) is the stable word for counters and scripts.
 #[derive(
@@ -72,7 +74,7 @@ pub enum Refusal {
     Gone,
     #[error("the request was declined")]
     Declined,
-    #[error("no answer came within 5 s")]
+    #[error("no answer came in time")]
     Timeout,
     #[error("its owner is already being asked for it; try again shortly")]
     Pending,
@@ -161,6 +163,81 @@ pub enum Refusal {
     MatchRunning,
     #[error("the replay cannot be played: {0}")]
     BadReplay(String),
+
+    #[error("the account's token is not signed by its issuer; sign in again")]
+    TokenForged,
+    #[error("the account's token has no signature; send one that its issuer has signed")]
+    TokenUnsigned,
+    #[error("the token has expired; get a new one")]
+    TokenExpired,
+    #[error("the account's token is not valid yet; check the issuer's clock")]
+    TokenEarly,
+    #[error("the account's token is not a JWT that can be used: {0}")]
+    TokenMalformed(String),
+    #[error("the account's token is for another audience; ask for one for this server")]
+    WrongAudience,
+    #[error("this server takes no accounts from that issuer; check `[[accounts]]` in its config")]
+    UnknownIssuer,
+    #[error("the keys of the account's issuer cannot be fetched; try again shortly")]
+    IssuerDown,
+    #[error("this game takes no guests; sign in")]
+    AccountNeeded,
+    #[error("this guest now belongs to an account; sign in")]
+    Linked,
+    #[error(
+        "that account has progress of its own; join as the account or as the guest, with no link"
+    )]
+    AccountInUse,
+    #[error("that player has been erased; join as a new one")]
+    Erased,
+    #[error("the player is still leaving a room; try again shortly")]
+    StillSeated,
+    /// `until` is in seconds since 1970, here and below.
+    #[error("banned until {}: {reason}", date(*until))]
+    Banned { until: u64, reason: String },
+    #[error("the room is closed until {}", date(*until))]
+    ClosedUntil { until: u64 },
+    #[error("the room takes no new players; try another")]
+    DoorClosed,
+    #[error("the room is reserved for other players")]
+    NotInvited,
+    #[error("your address has tried too many wrong codes; wait a minute")]
+    TooManyGuesses,
+    #[error("a room of that name exists; pick another")]
+    RoomExists,
+    #[error("the player has been moved to another room")]
+    Moved,
+    /// With the queue that made it.
+    #[error("the match is over; join again for a new one")]
+    MatchOver(Option<String>),
+    #[error("the game has no such queue; it has: {0}")]
+    NoSuchQueue(String),
+    #[error("no match was found in time; queue again")]
+    QueueTimeout,
+    #[error("there is no such leaderboard; check its name")]
+    NoSuchBoard,
+    #[error("this leaderboard has buckets; name one")]
+    BucketNeeded,
+    #[error("this leaderboard has no buckets; name none")]
+    NoBuckets,
+    #[error("that is not a person who plays in this room")]
+    NotInRoom,
+    #[error("the report is refused whole: {0}")]
+    BadReport(String),
+    #[error("the value has changed, and is at version {0}; read it again")]
+    VersionConflict(u64),
+    #[error("the player has all the keys that they may; remove one")]
+    TooManyKeys,
+    #[error("the room is at its `{0}` limit; ask less often")]
+    RoomBusy(String),
+    #[error("the room failed each time that it read the letter")]
+    Undeliverable,
+    #[error("the job failed: {0}")]
+    JobFailed(String),
+    #[error("no room with people in it takes agents now; try again later")]
+    NoAgents,
+    #[error("the pass is used too often; wait {0} ms")]
+    AgentPace(u64),
 }
 
 /// A game's own reason.
@@ -208,6 +285,9 @@ impl Refusal {
                 | Self::TooSlow
                 | Self::StoreFailed(_)
                 | Self::RoomRestoring
+                | Self::IssuerDown
+                | Self::StillSeated
+                | Self::Moved
         )
     }
 

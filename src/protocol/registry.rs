@@ -61,6 +61,20 @@ pub(crate) struct CheckedType {
 }
 
 impl CheckedType {
+    pub fn of<T: super::Payload>(usage: Usage) -> Result<Self, String> {
+        let traced = TypeSchema::trace::<T>(usage).and_then(|schema| {
+            let shape = schema.reader().map_err(|error| error.to_string())?.shape;
+            Ok(Self { id: TypeId::of::<T>(), schema, shape, max_bytes: None })
+        });
+        traced.map_err(|cause| {
+            format!(
+                "`{}` cannot be sent: {cause}. {}",
+                std::any::type_name::<T>(),
+                super::schema::PLAIN_FIELDS
+            )
+        })
+    }
+
     pub fn is<T: 'static>(&self) -> bool {
         self.id == TypeId::of::<T>()
     }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{PlayerId, Refusal, codec};
+use super::{PlayerId, Refusal, codec, service::Request};
 
 /// The key of the rows that hold resources.
 pub(crate) const ROOM_KEY: u64 = 0;
@@ -194,6 +194,10 @@ pub(crate) struct Commit {
     pub letters_before: u64,
     /// The number of the last letter that the room has read, if it has read any.
     pub read: Option<u64>,
+    /// Writes to services, and the reads that followed them, by number. An earlier commit may have had some.
+    pub requests: Vec<(u64, Request)>,
+    /// The room will not ask again for the answer to any earlier request.
+    pub oldest_request: u64,
     pub then: Option<Then>,
 }
 

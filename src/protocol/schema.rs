@@ -51,7 +51,7 @@ pub(crate) struct TypeSchema {
     pub name: String,
     pub usage: Usage,
     format: Value,
-    types: Value,
+    pub types: Value,
 }
 
 impl TypeSchema {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::{
     Room, RoomPlan, Settings,
     faults::UNMET_PARAMETER,
-    mail::{Arrival, Ending, Inbound, Report},
+    mail::{Arrival, Ending, Inbound, Report, Sitting},
     save::table::Traced,
 };
 use crate::protocol::{
@@ -149,11 +149,18 @@ impl Blueprint {
     fn try_a_room(self: &Arc<Self>) -> Result<(), String> {
         let options =
             self.options(None).map_err(|refusal| format!("its default options fail: {refusal}"))?;
+        for (name, queue) in &self.settings.queues {
+            self.options(queue.options.as_ref())
+                .map_err(|refusal| format!("in the queue `{name}`, {refusal}"))?;
+        }
         let mut room =
             Room::new(RoomPlan::new(self.clone(), "trial".into(), options), || Duration::ZERO);
         let (seat, link, player) = (SeatId(0), LinkId(0), PlayerId("trial".into()));
-        let arrival =
-            Arrival { seat, link, player, name: "trial".into(), stay: 0, returning: false };
+        let arrival = Arrival {
+            sitting: Sitting::new(seat, player, "trial".into(), 0),
+            link,
+            returning: false,
+        };
         let script = [
             Some(Inbound::Arrive(arrival.into())),
             None,

@@ -1,11 +1,13 @@
 //! What a system can tell its room to do.
 
-use std::{ops::Deref, sync::Arc};
+use std::{ops::Deref, sync::Arc, time::Duration};
 
 use bevy_ecs::prelude::*;
 
 use super::{
-    RoomInfo, To, entities, post,
+    Job, RoomInfo, To, agents, door, entities, jobs,
+    mail::Ending,
+    post,
     save::letters,
     seats::{self, Seated, Seats},
 };
@@ -41,6 +43,12 @@ pub trait RoomCommands {
     /// saves are deleted, unless it is persistent: then it only falls asleep.
     fn close_room(&mut self, reason: impl Into<String>);
 
+    /// The same, but clients are told `MatchOver`, and `Client::play_again` gives them a new one.
+    fn finish_match(&mut self);
+
+    /// Puts everyone out, and refuses joins until a wall time since 1970. The room keeps its state.
+    fn close_room_until(&mut self, time: Duration, reason: impl Into<String>);
+
     /// Replaces the room's fixed geometry with a map from the protocol, and sets [`LoadedMap`] and
     /// [`CurrentMap`].
     ///
@@ -51,7 +59,7 @@ pub trait RoomCommands {
     fn load_map(&mut self, name: impl Into<String>);
 
     /// Begins a new round with this tick: no query rewinds past it, pulses from before it are dropped,
-    /// and the room is saved.
+    /// agents leave if the door keeps them out, and the room is saved.
     fn new_round(&mut self);
 
     /// Gives an entity and its children new ids. To clients they are other entities, so a shuffled card
@@ -78,6 +86,21 @@ pub trait RoomCommands {
     ///
     /// When applied, if the type was not given to `app.letter` or the letter is over 64 KiB.
     fn send_to_room(&mut self, room: impl Into<String>, message: impl Payload);
+
+    /// Gives [`Published`](super::Published) to the game's other rooms that are awake and have the channel in their
+    /// [`Door`](super::Door). It is not stored, so a crash may lose it.
+    ///
+    /// # Panics
+    ///
+    /// As [`send_to_room`](Self::send_to_room).
+    fn publish(&mut self, channel: impl Into<String>, message: impl Payload);
+
+    /// Starts work off the tick. [`JobDone`](super::JobDone) follows, once.
+    ///
+    /// # Panics
+    ///
+    /// When applied, if the type was not given to `app.job`.
+    fn start_job(&mut self, job: impl Job);
 }
 
 impl RoomCommands for Commands<'_, '_> {
@@ -92,15 +115,39 @@ impl RoomCommands for Commands<'_, '_> {
 
     fn close_room(&mut self, reason: impl Into<String>) {
         let why = Refusal::RoomClosed(reason.into());
-        self.queue(move |world: &mut World| {
-            _ = world.resource_mut::<Seats>().closing.get_or_insert(why)
+        self.queue(move |world: &mut World| end_as(world, Ending::Finished(why)));
+    }
+
+    fn finish_match(&mut self) {
+        self.queue(|world: &mut World| {
+            let queue =
+                world.resource::<RoomInfo>().booking().and_then(|booking| booking.queue.clone());
+            end_as(world, Ending::Finished(Refusal::MatchOver(queue)))
         });
+    }
+
+    fn close_room_until(&mut self, time: Duration, reason: impl Into<String>) {
+        let reason = reason.into();
+        self.queue(move |world: &mut World| {
+            let ending = door::close_until(world, time, reason);
+            end_as(world, ending)
+        });
+    }
+
+    fn publish(&mut self, channel: impl Into<String>, message: impl Payload) {
+        let channel = channel.into();
+        self.queue(move |world: &mut World| letters::publish(world, channel, &message));
+    }
+
+    fn start_job(&mut self, job: impl Job) {
+        self.queue(move |world: &mut World| jobs::start(world, job));
     }
 
     fn new_round(&mut self) {
         self.queue(|world: &mut World| {
             let mut info = world.resource_mut::<RoomInfo>();
             (info.round_start, info.life.is_save_due) = (info.tick, true);
+            agents::dismiss_unwelcome(world);
         });
     }
 
@@ -135,6 +182,10 @@ impl RoomCommands for Commands<'_, '_> {
         let room = room.into();
         self.queue(move |world: &mut World| letters::send(world, room, &message));
     }
+}
+
+fn end_as(world: &mut World, ending: Ending) {
+    world.resource_mut::<Seats>().closing.get_or_insert(ending);
 }
 
 pub(super) fn load_map(world: &mut World, name: String) -> Result<(), String> {

@@ -7,9 +7,9 @@ use bevy_ecs::{prelude::*, system::SystemId};
 use bevy_platform::collections::HashMap;
 use bytes::Bytes;
 
-use super::{Fault, Quota, RoomInfo, faults, runner::Mistakes};
+use super::{Fault, Quota, RoomInfo, faults, mail::Sitting, runner::Mistakes, seats::Class};
 use crate::protocol::{
-    Address, Call, Payload, Refusal, codec,
+    Address, Call, Claims, Payload, PlayerId, Refusal, Role, codec,
     post::Topic,
     registry::{Kind, Registry},
     schema::{Usage, short_name},
@@ -61,6 +61,20 @@ pub struct TransferRequest {
     pub from: Option<Entity>,
     /// Who would.
     pub to: Option<Entity>,
+}
+
+/// Someone who wants a seat, as the system that admits gets them.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Arriving {
+    /// Who.
+    pub player: PlayerId,
+    /// The name that they would have.
+    pub name: String,
+    /// If they have an account.
+    pub claims: Option<Claims>,
+    /// Whether they only want to watch.
+    pub is_watcher: bool,
 }
 
 /// The answer of a validator or a screen.
@@ -115,6 +129,13 @@ pub trait RoomHooks {
         system: impl IntoSystem<In<TransferRequest>, bool, M> + 'static,
     ) -> &mut Self;
 
+    /// Has `system` admit or refuse each person, agent and watcher before they get a seat, and choose their role.
+    /// One who resumes is not asked again.
+    fn admit<M>(
+        &mut self,
+        system: impl IntoSystem<In<Arriving>, Result<Option<Role>, Refusal>, M> + 'static,
+    ) -> &mut Self;
+
     /// Keeps the recent values of `T` on every entity, for [`Past`](super::Past).
     fn record<T: Component + Clone>(&mut self) -> &mut Self;
 
@@ -158,9 +179,21 @@ struct Hooks {
     chains: HashMap<Point, Vec<Hook>>,
     quotas: HashMap<Kind, Classifier>,
     judge: Option<SystemId<In<TransferRequest>, bool>>,
+    admit: Option<SystemId<In<Arriving>, Result<Option<Role>, Refusal>>>,
 }
 
 impl RoomHooks for App {
+    fn admit<M>(
+        &mut self,
+        system: impl IntoSystem<In<Arriving>, Result<Option<Role>, Refusal>, M> + 'static,
+    ) -> &mut Self {
+        let system = self.world_mut().register_system(system);
+        if self.world_mut().get_resource_or_init::<Hooks>().admit.replace(system).is_some() {
+            note_mistake(self, "`admit` is called twice; merge the systems".into());
+        }
+        self
+    }
+
     fn record<T: Component + Clone>(&mut self) -> &mut Self {
         super::rewind::record::<T>(self);
         self
@@ -298,7 +331,7 @@ fn add_hook<T: Payload, I: 'static, O: 'static, M>(
     app
 }
 
-fn run_system<I: 'static, O: 'static>(
+pub(super) fn run_system<I: 'static, O: 'static>(
     world: &mut World,
     system: SystemId<In<I>, O>,
     input: I,
@@ -337,6 +370,26 @@ pub(super) fn judge_transfer(world: &mut World, request: TransferRequest) -> Res
         return Err(failed(world, type_name::<TransferRequest>(), message.into()));
     };
     run_system(world, judge, request)?.then_some(()).ok_or(Refusal::Declined)
+}
+
+pub(super) fn admit(
+    world: &mut World,
+    Sitting { seat, player, name, profile, .. }: &mut Sitting,
+) -> Result<(), Refusal> {
+    let Some(system) = world.get_resource::<Hooks>().and_then(|hooks| hooks.admit) else {
+        return Ok(());
+    };
+    let is_watcher =
+        Class::of(*seat, player, world.resource::<RoomInfo>().settings()) == Class::Watcher;
+    let arriving = Arriving {
+        player: player.clone(),
+        name: name.clone(),
+        claims: profile.claims.clone(),
+        is_watcher,
+    };
+    // A role would show a watcher what is private.
+    profile.role = run_system(world, system, arriving)??.filter(|_| !is_watcher);
+    Ok(())
 }
 
 pub(super) fn quota(world: &World, kind: Kind, bytes: &[u8]) -> Option<Quota> {

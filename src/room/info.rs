@@ -11,13 +11,15 @@ use std::{
 use bevy_ecs::prelude::*;
 use rand::rngs::ChaCha20Rng;
 
-use super::{Blueprint, save::life::Life};
+use super::{Blueprint, Booking, save::life::Life};
 
 /// Which room this is, and when. Bevy's `Time` also works, and moves by the fixed step.
 #[derive(Resource)]
 pub struct RoomInfo {
     pub(super) blueprint: Arc<Blueprint>,
     pub(super) name: String,
+    pub(super) booking: Option<Box<Booking>>,
+    pub(super) is_public: bool,
     pub(super) tick: u64,
     pub(super) now: Duration,
     /// As `Time` has it.
@@ -45,6 +47,27 @@ impl RoomInfo {
     /// The room's name.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The code of a private room.
+    pub fn code(&self) -> Option<&str> {
+        self.name.strip_prefix(crate::protocol::join::CODE_MARK)
+    }
+
+    /// The match that a queue or a team's backend made the room for.
+    pub fn booking(&self) -> Option<&Booking> {
+        self.booking.as_deref()
+    }
+
+    /// Whether anyone may be put in it who asks for any room. A room that has a code, a booking or a name
+    /// of a client's choosing is not public.
+    pub fn is_public(&self) -> bool {
+        self.is_public
+    }
+
+    /// Whether this tick is its last, so that everyone has been put out.
+    pub fn is_closing(&self) -> bool {
+        self.life.ending.is_some()
     }
 
     /// The tick being run. The first is 1. In event mode the ticks that were slept through count.

@@ -6,7 +6,7 @@ use bevy_ecs::prelude::*;
 
 use super::{
     RoomInfo,
-    mail::{Arrival, Inbound, Outbox, Report},
+    mail::{Arrival, Inbound, Outbox, Report, Sitting},
     receive::Inbox,
     seats::{self, Seats},
 };
@@ -42,11 +42,8 @@ pub(crate) fn seat(
     seats::arrive(
         world,
         Arrival {
-            seat,
+            sitting: Sitting::new(seat, PlayerId(format!("npc:{nth}")), name, 0),
             link,
-            player: PlayerId(format!("npc:{nth}")),
-            name,
-            stay: 0,
             returning: false,
         },
         None,
@@ -60,11 +57,8 @@ pub(crate) fn resume(world: &mut World, nth: u64, seat: SeatId) -> LinkId {
     seats::arrive(
         world,
         Arrival {
-            seat,
+            sitting: Sitting::new(seat, PlayerId::new(""), String::new(), 0),
             link,
-            player: PlayerId(String::new()),
-            name: String::new(),
-            stay: 0,
             returning: true,
         },
         None,

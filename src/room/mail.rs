@@ -1,25 +1,24 @@
 //! Everything that enters or leaves a room.
 
-use std::time::Duration;
+use std::{any::Any, time::Duration};
 
 use bevy_ecs::prelude::*;
 
-use super::{CutJob, Excerpt, Fault};
+use serde_json::Value;
+
+use super::{CutJob, Door, Excerpt, Fault, JobOrder};
 use crate::protocol::{
-    LinkId, PlayerId, Refusal, ReplayId, SeatId,
+    Claims, LinkId, Party, PlayerId, Refusal, ReplayId, Role, SeatId, Team,
     message::{Item, ToClient},
     save::{Commit, Footage, Letter, SaveKind},
+    service::{Answer, Request},
 };
 
 /// A player's link has connected.
 #[derive(Clone, Debug)]
 pub(crate) struct Arrival {
-    pub seat: SeatId,
+    pub sitting: Sitting,
     pub link: LinkId,
-    pub player: PlayerId,
-    pub name: String,
-    /// Tells this stay in the seat from any other.
-    pub stay: u64,
     /// The player has sat here before. If the room has let the seat go since, it refuses.
     pub returning: bool,
 }
@@ -30,7 +29,49 @@ pub(crate) struct Sitting {
     pub seat: SeatId,
     pub player: PlayerId,
     pub name: String,
+    /// Tells this stay in the seat from any other.
     pub stay: u64,
+    pub profile: Profile,
+}
+
+impl Sitting {
+    pub fn new(seat: SeatId, player: PlayerId, name: String, stay: u64) -> Self {
+        Self { seat, player, name, stay, profile: Profile::default() }
+    }
+}
+
+/// What goes on a player's entity before `Joined`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Profile {
+    pub claims: Option<Claims>,
+    pub team: Option<Team>,
+    pub party: Option<Party>,
+    pub role: Option<Role>,
+}
+
+/// What an agent wants done before it is given its view.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Turn {
+    pub goal: Option<Value>,
+    pub say: Option<String>,
+    pub leave: bool,
+}
+
+/// One call from an agent. The answer has its number.
+#[derive(Debug)]
+pub(crate) struct Visit {
+    pub number: u64,
+    pub sitting: Sitting,
+    pub returning: bool,
+    pub turn: Turn,
+}
+
+/// What one room has published.
+#[derive(Clone, Debug)]
+pub(crate) struct Bulletin {
+    pub channel: String,
+    pub room: String,
+    pub sheet: bytes::Bytes,
 }
 
 /// How a room ends.
@@ -62,7 +103,9 @@ impl Ending {
 pub(crate) enum Inbound {
     Arrive(Box<Arrival>),
     Link(SeatId, LinkId, Item),
-    Kick(SeatId, String),
+    /// Frees the seat, and tells its client this.
+    Dismiss(SeatId, Refusal),
+    CloseUntil(Duration, String),
     /// As `Asleep` or as `Finished`.
     Close(Ending),
     /// The server stops within this time.
@@ -76,6 +119,10 @@ pub(crate) enum Inbound {
     /// Another room wants this player's character.
     Recall(PlayerId),
     Letter(Box<Letter>),
+    Bulletin(std::sync::Arc<Bulletin>),
+    Served(u64, Box<Answer>),
+    Job(u64, Result<Box<dyn Any + Send + Sync>, Refusal>),
+    Visit(Box<Visit>),
 }
 
 impl Inbound {
@@ -96,6 +143,14 @@ pub(crate) enum Report {
     /// The room has been restored, and holds these seats.
     Awake(Vec<Sitting>),
     CharacterWanted(PlayerId, u64),
+    Door(Box<Door>),
+    Publish(Bulletin),
+    Job(JobOrder),
+    /// A request with its number, to seat these players in the room of that name.
+    Move(u64, Vec<SeatId>, String),
+    Visited(u64, Answer),
+    /// It has failed in the tick that read the letter of this number.
+    Choked(u64),
     /// The room will not tick again. The host closes whatever links it still has.
     Ended(Ending),
 }
@@ -108,6 +163,8 @@ pub(crate) struct Outbox {
     pub reports: Vec<Report>,
     /// It goes to the store before the commit, so that no save is ahead of it.
     pub footage: Vec<Footage>,
+    /// Reads that need not wait for a commit, by number.
+    pub reads: Vec<(u64, Request)>,
     pub commit: Option<Box<Commit>>,
     /// This tick is owed a save, which will follow the one that is on its way.
     pub awaits_next_save: bool,

@@ -6,14 +6,16 @@ use bevy_app::App;
 use bevy_ecs::{change_detection::Tick, prelude::*};
 
 use super::{
-    AlarmRang, Alarms, Blueprint, Counters, LeaveReason, RoomInfo, Stage, TimerFired, Timers,
+    AlarmRang, Alarms, Blueprint, Counters, Door, LeaveReason, RoomInfo, Stage, TimerFired, Timers,
+    agents, door, hooks,
     inputs::Window,
+    jobs,
     mail::{Inbound, Outbox},
     post::{self, Asker, Question},
     replay,
     save::{characters, letters, life},
     seats::{self, Seat, Seats, Sender, announce},
-    stage,
+    services, stage,
     timers::Deadlines,
 };
 use crate::protocol::{
@@ -40,7 +42,7 @@ pub(super) fn plugin(app: &mut App) {
     let now = app.world().resource::<RoomInfo>().now;
     app.init_resource::<Inbox>()
         .init_resource::<Seats>()
-        .insert_resource(Timers(Deadlines::new(now)))
+        .insert_resource(Timers(Deadlines::new(now), None))
         .insert_resource(Alarms(Deadlines::new(now)))
         .add_observer(seats::free_seat_of_despawned);
     stage::open_with(app, Stage::Receive, receive);
@@ -50,7 +52,7 @@ fn receive(world: &mut World) {
     let info = world.resource_mut::<RoomInfo>().into_inner();
     let (blueprint, now, woke) = (info.blueprint.clone(), info.now, info.life.woke.take());
     let window = Window::new(&blueprint.settings, info.tick, info.round_start);
-    world.resource_mut::<Timers>().0.now = now;
+    world.resource_mut::<Timers>().begin_tick(now);
     world.resource_mut::<Alarms>().0.now = now;
     if let Some(woke) = woke {
         life::wake(world, woke);
@@ -67,8 +69,21 @@ fn receive(world: &mut World) {
                     seats::drop_link(world, seat, refusal);
                 }
             }
-            Inbound::Arrive(arrival) => characters::arrive(world, *arrival),
-            Inbound::Kick(seat, reason) => seats::kick(world, seat, reason),
+            Inbound::Arrive(mut arrival) => match arrival.returning {
+                false if let Err(why) = hooks::admit(world, &mut arrival.sitting) => {
+                    characters::turn_away(world, *arrival, why)
+                }
+                _ => characters::arrive(world, *arrival),
+            },
+            Inbound::Visit(visit) => agents::receive(world, *visit),
+            Inbound::Dismiss(seat, why) => seats::dismiss(world, seat, why),
+            Inbound::CloseUntil(time, reason) => {
+                let ending = door::close_until(world, time, reason);
+                seats::close(world, ending)
+            }
+            Inbound::Served(number, answer) => services::take_answer(world, number, *answer),
+            Inbound::Job(number, result) => jobs::finish(world, number, result),
+            Inbound::Bulletin(bulletin) => letters::hear(world, &bulletin),
             Inbound::Close(ending) => seats::close(world, ending),
             Inbound::Warn(within) => world.resource_mut::<RoomInfo>().life.warning = Some(within),
             Inbound::Stop => world.resource_mut::<RoomInfo>().life.is_stopping = true,
@@ -106,6 +121,8 @@ fn receive(world: &mut World) {
     if !blueprint.registry.topics.is_empty() {
         post::fail_overdue(world, &blueprint, now);
     }
+    services::fail_overdue(world, now);
+    jobs::fail_overdue(world, now);
     while let Some(name) = world.resource_mut::<Timers>().0.pop_due() {
         announce(world, TimerFired { name });
     }
@@ -135,7 +152,10 @@ pub(super) fn next_due(world: &World) -> Option<Duration> {
     let Inbox { inbound, transfers, .. } = world.resource();
     seats
         .chain((!inbound.is_empty() || !transfers.is_empty()).then_some(Duration::ZERO))
-        .chain(world.resource::<Timers>().0.next_due())
+        .chain(world.resource::<Timers>().next_due())
+        .chain(services::next_due(world))
+        .chain(jobs::next_due(world))
+        .chain(world.resource::<Door>().closed_until)
         .chain(world.resource::<Alarms>().0.next_due())
         .chain(post::next_due(world))
         .min()
@@ -152,7 +172,7 @@ fn read_item(
     // What a replaced link still delivers, its timeout included, does not touch the seat.
     let Some(seat) = world.resource_mut::<Seats>().into_inner().on_link(id, link) else {
         if matches!(item, Item::Close(_)) {
-            characters::abandon(world, link);
+            characters::abandon(world, |arrival| arrival.link == link, Refusal::Left);
         }
         return Ok(());
     };

@@ -14,8 +14,9 @@ use bevy_time::{Fixed, Time, TimePlugin};
 use rand::{SeedableRng, rngs::ChaCha20Rng};
 
 use super::{
-    Blueprint, Counters, RoomInfo, RoomRng, entities, faults, hooks, interest,
-    mail::{Ending, Inbound, Outbox},
+    Blueprint, Booking, Counters, RoomInfo, RoomRng, agents, door, entities, faults, hooks,
+    interest,
+    mail::{Ending, Inbound, Outbox, Report},
     ownership,
     receive::{self, Inbox},
     replay,
@@ -27,7 +28,7 @@ use super::{
         load, restore,
     },
     seats::Seats,
-    stage,
+    services, stage,
     timings::{self, Laps},
     writes,
 };
@@ -43,6 +44,8 @@ pub(crate) struct RoomPlan {
     pub name: String,
     /// As [`Blueprint::options`] gave them.
     pub options: serde_json::Value,
+    pub booking: Option<Booking>,
+    pub is_public: bool,
     pub seed: [u8; 32],
     pub first_tick: u64,
     pub epoch: u64,
@@ -56,6 +59,8 @@ impl RoomPlan {
             blueprint,
             name,
             options,
+            booking: None,
+            is_public: true,
             seed: [0; 32],
             first_tick: 1,
             epoch: 1,
@@ -120,9 +125,12 @@ impl Room {
     pub fn tick(&mut self, now: Duration, inbox: &mut Vec<Inbound>) -> Outbox {
         let ticked = catch_unwind(AssertUnwindSafe(|| self.try_tick(now, inbox)));
         inbox.clear();
+        let letter = letters::take_last_read();
         ticked.unwrap_or_else(|panic| Err(failed(panic_text(&*panic)))).unwrap_or_else(|ending| {
             faults::take_caught();
-            Outbox::ended(ending)
+            let mut outbox = Outbox::ended(ending);
+            outbox.reports.extend(letter.map(Report::Choked));
+            outbox
         })
     }
 
@@ -222,7 +230,8 @@ pub(crate) fn panic_text(panic: &(dyn Any + Send)) -> String {
 }
 
 fn build(plan: RoomPlan, now: Duration) -> Result<Running, Ending> {
-    let RoomPlan { blueprint, name, options, seed, first_tick, epoch, stored } = plan;
+    let RoomPlan { blueprint, name, options, booking, is_public, seed, first_tick, epoch, stored } =
+        plan;
     let last = stored
         .history
         .last()
@@ -241,6 +250,8 @@ fn build(plan: RoomPlan, now: Duration) -> Result<Running, Ending> {
         .insert_resource(RoomInfo {
             blueprint: blueprint.clone(),
             name,
+            booking: booking.map(Box::new),
+            is_public,
             tick: last.as_ref().map_or(first_tick - 1, |head| head.tick),
             now,
             round_start: 0,
@@ -265,6 +276,8 @@ fn build(plan: RoomPlan, now: Duration) -> Result<Running, Ending> {
             save::plugin,
             entities::plugin,
             receive::plugin,
+            door::plugin,
+            services::plugin,
             ownership::plugin,
             writes::plugin,
             interest::plugin,
@@ -289,6 +302,9 @@ fn build(plan: RoomPlan, now: Duration) -> Result<Running, Ending> {
     image
         .map_or(Ok(()), |image| restore::restore(&mut world, image, &stored.characters))
         .map_err(Ending::Unloadable)?;
+    // Neither is saved while it is as it began.
+    world.init_resource::<door::Door>();
+    world.init_resource::<services::Requests>();
     let started = Started(world.increment_change_tick());
     world.insert_resource(started);
     world
@@ -314,6 +330,7 @@ fn check_systems(world: &World, blueprint: &Blueprint) -> Result<(), String> {
     let registry = &blueprint.registry;
     check_inputs(world, blueprint, ("Input", type_name::<Input<()>>()), registry.input.as_ref())?;
     check_inputs(world, blueprint, ("Pulse", type_name::<Pulse<()>>()), registry.pulse.as_ref())?;
+    agents::check(world, &blueprint.settings)?;
     hooks::check(world, registry)
 }
 

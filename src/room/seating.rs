@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     LeaveReason, RoomInfo,
-    mail::{Outbox, Report, Sitting},
+    mail::{Outbox, Profile, Report, Sitting},
     post::{Postbox, StoredPost},
     save::{
         characters,
@@ -48,7 +48,7 @@ pub(super) fn declare(app: &mut App) {
         let post = Postbox::restore(post, entity.resource());
         let sitter = entity.id();
         entity.world_scope(|world| {
-            seats::install(world, sitter, class, Sitting { seat: id, player, name, stay }, post)
+            seats::install(world, sitter, class, Sitting::new(id, player, name, stay), post)
         });
         Ok(())
     };
@@ -62,7 +62,8 @@ pub(super) fn reopen(world: &mut World) {
     for id in world.resource::<Seats>().taken().map(|seat| seat.id).collect::<Vec<_>>() {
         let Some(seat) = world.resource::<Seats>().get(id) else { continue };
         // The settings may have changed, and with them what each number means.
-        if seat.class != Class::of(id, &blueprint.settings) || characters::is_missing(world, seat) {
+        let class = world.get(seat.player).map(|player| Class::of(id, player, &blueprint.settings));
+        if Some(seat.class) != class || characters::is_missing(world, seat) {
             seats::leave(world, id, LeaveReason::TimedOut, Refusal::SeatGone);
             continue;
         }
@@ -87,6 +88,12 @@ pub(super) fn reopen(world: &mut World) {
                 player: world.get::<PlayerId>(seat.player)?.clone(),
                 name: seat.name.clone(),
                 stay: seat.stay,
+                profile: Profile {
+                    claims: world.get(seat.player).cloned(),
+                    team: world.get(seat.player).copied(),
+                    party: world.get(seat.player).copied(),
+                    role: None,
+                },
             })
         })
         .collect();

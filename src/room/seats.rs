@@ -10,13 +10,14 @@ use super::{
     entities::{self, attach_input},
     inputs::Inputs,
     interest::{Delivery, Viewer},
-    mail::{Arrival, Ending, Outbox, Report, Sitting},
+    mail::{Arrival, Ending, Outbox, Profile, Report, Sitting},
     ownership,
     post::{self, Postbox},
-    save::characters::Character,
+    save::characters::{self, Character},
+    services,
 };
 use crate::protocol::{
-    LinkId, NetId, Offer, Player, Refusal, SeatId,
+    LinkId, NetId, Offer, Player, PlayerId, Refusal, SeatId,
     bucket::Bucket,
     message::{Item, ToClient, Welcome},
     stored::Saved,
@@ -76,17 +77,19 @@ pub struct Watcher;
 #[require(Saved)]
 pub(super) struct Seated(pub SeatId);
 
-/// In the order of their seats' numbers.
+/// People and agents share the first seats. Then come watchers', and then NPCs'.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Class {
     Person,
     Watcher,
     Npc,
+    Agent,
 }
 
 impl Class {
-    pub fn of(seat: SeatId, settings: &Settings) -> Self {
+    pub fn of(seat: SeatId, player: &PlayerId, settings: &Settings) -> Self {
         match u32::from(seat.0) {
+            number if number < settings.seats && player.is_agent() => Self::Agent,
             number if number < settings.seats => Self::Person,
             number if number < settings.first_npc_seat() => Self::Watcher,
             _ => Self::Npc,
@@ -106,7 +109,7 @@ pub enum LeaveReason {
     Kicked(String),
     /// The room is ending.
     RoomClosed,
-    /// The player has taken their character to another room.
+    /// The player has joined another room of the game, or has been moved to one.
     Moved,
 }
 
@@ -159,8 +162,8 @@ pub(super) struct Seats {
     pub all: Vec<Option<Box<Seat>>>,
     /// Those with letters that wait for the next round.
     pub with_post: Vec<SeatId>,
-    /// Why the game wants the room closed.
-    pub closing: Option<Refusal>,
+    /// How the game wants the room to end.
+    pub closing: Option<Ending>,
     pub has_had_people: bool,
 }
 
@@ -204,30 +207,40 @@ pub(super) fn announce<E: for<'a> Event<Trigger<'a>: Default>>(world: &mut World
     world.flush();
 }
 
-fn set_connected(world: &mut World, player: Entity, connected: bool) {
+pub(super) fn set_connected(world: &mut World, player: Entity, connected: bool) {
     if let Some(mut player) = world.get_mut::<Player>(player) {
         player.connected = connected;
     }
 }
 
-fn take_seat(world: &mut World, arrival: &Arrival, character: Option<Character>) {
-    let Arrival { seat, player, name, stay, .. } = arrival.clone();
-    let class = Class::of(seat, world.resource::<RoomInfo>().settings());
-    let sitter = match class {
-        Class::Watcher => world.spawn((Seated(seat), player.clone())).id(),
-        _ => world
-            .spawn((
-                Seated(seat),
-                player.clone(),
-                Player { seat, name: name.clone(), connected: true, is_ai: class == Class::Npc },
-                Replicated,
-            ))
-            .id(),
+pub(super) fn take_seat(
+    world: &mut World,
+    sitting: &Sitting,
+    character: Option<Character>,
+) -> Entity {
+    let Sitting { seat, player, name, profile: Profile { claims, team, party, role }, .. } =
+        sitting.clone();
+    let (class, is_ai) =
+        (Class::of(seat, &player, world.resource::<RoomInfo>().settings()), player.is_ai());
+    let mut sitter = match class {
+        Class::Watcher => world.spawn((Seated(seat), player)),
+        _ => world.spawn((
+            Seated(seat),
+            player,
+            Player { seat, name, connected: true, is_ai },
+            Replicated,
+        )),
     };
-    install(world, sitter, class, Sitting { seat, player, name, stay }, Postbox::default());
+    claims.map(|claims| sitter.insert(claims));
+    team.map(|team| sitter.insert(team));
+    party.map(|party| sitter.insert(party));
+    role.map(|role| sitter.insert(role));
+    let sitter = sitter.id();
+    install(world, sitter, class, sitting.clone(), Postbox::default());
     if let Some(Err(cause)) = character.map(|character| character.put_on(world, sitter)) {
-        panic!("the character of {} cannot be put on its player: {cause}", arrival.player);
+        panic!("the character of {} cannot be put on its player: {cause}", sitting.player);
     }
+    sitter
 }
 
 /// Gives a new or a restored player their seat, with no link yet.
@@ -238,7 +251,7 @@ pub(super) fn install(
     sitting: Sitting,
     post: Postbox,
 ) {
-    let Sitting { seat: id, player: identity, name, stay } = sitting;
+    let Sitting { seat: id, player: identity, name, stay, .. } = sitting;
     world.entity_mut(player).insert_if_new((Seated(id), identity));
     if class == Class::Watcher {
         world.entity_mut(player).insert(Watcher);
@@ -257,12 +270,12 @@ pub(super) fn install(
 }
 
 pub(super) fn arrive(world: &mut World, arrival: Arrival, character: Option<Character>) {
-    let Arrival { seat: id, link, returning, .. } = arrival;
+    let Arrival { sitting: Sitting { seat: id, .. }, link, returning } = arrival;
     if returning {
         // The client gave up on its old link before the server noticed.
         drop_link(world, id, Refusal::Replaced);
     } else if world.resource::<RoomInfo>().life.ending.is_none() {
-        take_seat(world, &arrival, character);
+        take_seat(world, &arrival.sitting, character);
     }
 
     let info = world.resource::<RoomInfo>();
@@ -314,11 +327,13 @@ pub(super) fn arrive(world: &mut World, arrival: Arrival, character: Option<Char
             set_connected(world, player, true);
             announce(world, Resumed { player });
         }
-        (false, false) => {
-            ownership::give_back(world, player, &arrival.player);
-            announce(world, Joined { player });
-        }
+        (false, false) => greet(world, player, &arrival.sitting.player),
     }
+}
+
+pub(super) fn greet(world: &mut World, player: Entity, id: &PlayerId) {
+    ownership::give_back(world, player, id);
+    announce(world, Joined { player });
 }
 
 /// Ends the seat's link, if it has one, and starts to hold the seat.
@@ -350,6 +365,9 @@ pub(super) fn leave(world: &mut World, id: SeatId, reason: LeaveReason, told: Re
     outbox.items.extend(last.items);
     outbox.items.extend(seat.connection.map(|connection| (connection.link, Item::Close(told))));
     outbox.reports.push(Report::SeatFreed(id));
+    if seat.class == Class::Person {
+        services::note_leaver(world, seat.player);
+    }
     if world.get::<Player>(seat.player).is_some() {
         announce(world, Left { player: seat.player, reason });
     }
@@ -359,6 +377,19 @@ pub(super) fn leave(world: &mut World, id: SeatId, reason: LeaveReason, told: Re
 
 pub(super) fn kick(world: &mut World, seat: SeatId, reason: String) {
     leave(world, seat, LeaveReason::Kicked(reason.clone()), Refusal::Kicked(reason));
+}
+
+/// The host wants the seat freed.
+pub(super) fn dismiss(world: &mut World, seat: SeatId, why: Refusal) {
+    let reason = match &why {
+        Refusal::Replaced | Refusal::Moved => LeaveReason::Moved,
+        Refusal::Kicked(reason) | Refusal::Banned { reason, .. } => {
+            LeaveReason::Kicked(reason.clone())
+        }
+        other => LeaveReason::Kicked(other.to_string()),
+    };
+    characters::abandon(world, |arrival| arrival.sitting.seat == seat, why.clone());
+    leave(world, seat, reason, why);
 }
 
 /// Makes this tick the room's last. NPCs stay in a room that will wake again.

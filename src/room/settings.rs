@@ -1,17 +1,19 @@
 //! A game's settings: their defaults, their ranges, and the figures derived from them.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use humantime_serde::re::humantime;
 use serde::{Deserialize, Serialize};
 
-use super::{Quota, ReplayView};
+use super::{Board, Queue, Quota, ReplayView};
 use crate::protocol::{
-    Space,
+    Refusal, Space,
     bucket::Rate,
-    clean_text, limits,
+    join::is_marked,
+    limits,
     post::Cap,
     registry::Registry,
+    text::{check_key, is_plain_name},
     toml_file::{KeyFault, in_range},
     track::MotionFormat,
 };
@@ -167,6 +169,34 @@ pub struct Settings {
     pub replay_retention: Duration,
     /// The stored size at which a match's recording ends.
     pub match_bytes: usize,
+    /// Whether guests may play. If not, a join needs an account.
+    pub guests: bool,
+    /// Whether a player may choose their name. If not, it is their account's, or "Player N".
+    pub typed_names: bool,
+    /// The game's matchmaking queues, by name.
+    pub queues: BTreeMap<String, Queue>,
+    /// The leaderboards that its rooms write to, by name. Games that use one name share that board.
+    pub boards: BTreeMap<String, Board>,
+    /// The length of a round, with `kit::rounds`.
+    #[serde(with = "humantime_serde")]
+    pub round: Duration,
+    /// The time between rounds.
+    #[serde(with = "humantime_serde")]
+    pub round_break: Duration,
+    /// Rounds in a match that a queue or a backend has made. Other rooms play on.
+    pub match_rounds: u32,
+    /// How long such a match waits in `kit::lobby` for players who are missing or not ready.
+    #[serde(with = "humantime_serde")]
+    pub lobby_wait: Duration,
+    /// Jobs that one room may have running.
+    pub jobs: u32,
+    /// Jobs that one room may start in a second.
+    pub jobs_per_second: u32,
+    /// Seats in one room that agents may take.
+    pub agents: u32,
+    /// The time between one agent's turns.
+    #[serde(with = "humantime_serde")]
+    pub agent_pace: Duration,
 }
 
 impl Default for Settings {
@@ -217,6 +247,18 @@ impl Default for Settings {
             replay_view: ReplayView::Watcher,
             replay_retention: Duration::from_secs(30 * 86_400),
             match_bytes: 256 << 20,
+            guests: true,
+            typed_names: true,
+            queues: BTreeMap::new(),
+            boards: BTreeMap::new(),
+            round: Duration::from_secs(180),
+            round_break: Duration::from_secs(10),
+            match_rounds: 1,
+            lobby_wait: Duration::from_secs(30),
+            jobs: 16,
+            jobs_per_second: 4,
+            agents: 0,
+            agent_pace: Duration::from_secs(1),
         }
     }
 }
@@ -262,14 +304,10 @@ impl Settings {
         in_range("replay_length", self.replay_length, seconds(2)..=seconds(300))?;
         in_range("replay_bytes", self.replay_bytes, 1 << 10..=limits::REPLAY_CHUNK_BYTES)?;
         in_range("save_every", self.time_between_saves(), seconds(1)..=seconds(60))?;
-        if self
-            .rooms
-            .iter()
-            .any(|name| name.is_empty() || clean_text(name, limits::NAME_CHARS) != *name)
-        {
+        if self.rooms.iter().any(|name| check_key("", name).is_err() || is_marked(name)) {
             return Err(KeyFault::new(
                 "rooms",
-                "must be names of 1 to 64 characters, with no control characters and no space at either end",
+                "must be names of 1 to 64 characters, with no control characters, no space at either end and no `#` or `@` first",
             ));
         }
         in_range("replay_retention", self.replay_retention, seconds(1)..=seconds(3_650 * 86_400))?;
@@ -279,12 +317,52 @@ impl Settings {
         in_range("awake_rooms", self.awake_rooms.unwrap_or(1), 1..=1_000_000)?;
         in_range("max_entities", self.max_entities.unwrap_or(1), 1..=100_000_000)?;
         in_range("max_state_bytes", self.max_state_bytes.unwrap_or(1 << 10), 1 << 10..=512 << 20)?;
+        self.check_services()?;
         self.check_modes()
+    }
+
+    fn check_services(&self) -> Result<(), KeyFault> {
+        let (second, day) = (Duration::from_secs(1), Duration::from_secs(86_400));
+        in_range("round", self.round, second..=365 * day)?;
+        in_range("round_break", self.round_break, Duration::ZERO..=day)?;
+        in_range("match_rounds", self.match_rounds, 1..=1_000)?;
+        in_range("lobby_wait", self.lobby_wait, Duration::ZERO..=day)?;
+        in_range("jobs", self.jobs, 1..=1_000)?;
+        in_range("jobs_per_second", self.jobs_per_second, 1..=1_000)?;
+        in_range("agents", self.agents, 0..=u16::MAX.into())?;
+        in_range("agent_pace", self.agent_pace, second / 10..=60 * second)?;
+        let names = self
+            .queues
+            .keys()
+            .map(|name| ("queues", name))
+            .chain(self.boards.keys().map(|name| ("boards", name)));
+        if let Some((table, name)) = names.into_iter().find(|(_, name)| !is_plain_name(name)) {
+            return Err(
+                KeyFault::new(name, "must be a name of letters, digits, `-` and `_`").within(table)
+            );
+        }
+        self.queues.iter().try_for_each(|(name, queue)| {
+            queue.check(self.seats).map_err(|fault| fault.within(name).within("queues"))
+        })
+    }
+
+    /// The queue of that name, or with an empty one the first, cut down to fit `seats`.
+    pub fn queue(&self, name: &str) -> Result<(&str, Queue), Refusal> {
+        let found = self.queues.iter().find(|(known, _)| name.is_empty() || *known == name);
+        found.map(|(name, queue)| (&**name, queue.fitted(self.seats))).ok_or_else(|| {
+            let names: Vec<_> = self.queues.keys().map(String::as_str).collect();
+            Refusal::NoSuchQueue(if names.is_empty() { "none".into() } else { names.join(", ") })
+        })
     }
 
     fn check_modes(&self) -> Result<(), KeyFault> {
         let (is_event, is_hosted) = (self.is_event_mode(), self.player_host);
         let clashes = [
+            (
+                self.persistent && !self.queues.is_empty(),
+                "queues",
+                "`persistent`, since each match would be kept for ever",
+            ),
             (
                 is_hosted && self.persistent,
                 "player_host",
@@ -380,11 +458,12 @@ impl Settings {
     }
 
     /// The whole ticks in `time`.
-    pub(crate) fn ticks_in(&self, time: Duration) -> u64 {
+    pub fn ticks_in(&self, time: Duration) -> u64 {
         (time.as_nanos() * u128::from(self.tick_rate) / 1_000_000_000) as u64
     }
 
-    pub(crate) fn step(&self) -> Duration {
+    /// The length of a tick.
+    pub fn step(&self) -> Duration {
         Duration::from_secs(1) / self.tick_rate
     }
 

@@ -31,9 +31,24 @@ pub struct TimerFired {
 /// }
 /// ```
 #[derive(Resource)]
-pub struct Timers(pub(super) Deadlines);
+pub struct Timers(pub(super) Deadlines, pub(super) Option<Duration>);
 
 impl Timers {
+    pub(super) fn begin_tick(&mut self, now: Duration) {
+        (self.0.now, self.1) = (now, None);
+    }
+
+    pub(super) fn next_due(&self) -> Option<Duration> {
+        self.0.next_due().into_iter().chain(self.1).min()
+    }
+
+    /// Has an event-mode room run its next tick within this time, with no event. It holds for one tick, so a
+    /// system that keeps its own deadline calls it in each.
+    pub fn tick_within(&mut self, delay: Duration) {
+        let time = self.0.now.saturating_add(delay);
+        self.1 = Some(self.1.map_or(time, |earlier| earlier.min(time)));
+    }
+
     /// Fires once, in place of any timer of that name.
     pub fn after(&mut self, name: impl Into<String>, delay: Duration) {
         self.0.set(name.into(), self.0.now.saturating_add(delay), None);

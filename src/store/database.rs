@@ -19,8 +19,11 @@ use sqlx::{
 use super::{Done, Order, Outcome, secrets};
 use crate::protocol::Refusal;
 
-const MIGRATIONS: [&str; 2] =
-    [include_str!("migrations/0001_rooms.sql"), include_str!("migrations/0002_replays.sql")];
+const MIGRATIONS: [&str; 3] = [
+    include_str!("migrations/0001_rooms.sql"),
+    include_str!("migrations/0002_replays.sql"),
+    include_str!("migrations/0003_services.sql"),
+];
 
 /// Each commit is synced to the disk, on macOS too. The host gives up on a locked file before this does.
 const SQLITE_SETUP: &str = "PRAGMA busy_timeout = 60000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 67108864";
@@ -33,6 +36,8 @@ pub(crate) enum StoreError {
     Migration(#[from] sqlx::migrate::MigrateError),
     #[error(transparent)]
     Io(#[from] io::Error),
+    #[error("stored JSON is damaged: {0}")]
+    Json(#[from] serde_json::Error),
     #[error("{0}")]
     Refused(String),
 }
@@ -92,6 +97,8 @@ pub(crate) struct Database {
     pub(super) named_rooms: HashMap<String, (i64, Duration)>,
     /// The size of all replays, unless it must be added up again.
     pub(super) replay_bytes: Option<i64>,
+    /// Whether rounds' results are kept for a webhook.
+    pub has_webhook: bool,
     pub sabotage: Sabotage,
 }
 
@@ -125,6 +132,7 @@ impl Database {
             connection: AnyConnection::connect(url).await?,
             named_rooms: HashMap::new(),
             replay_bytes: None,
+            has_webhook: false,
             sabotage: Sabotage::default(),
         })
     }
@@ -201,6 +209,11 @@ impl Database {
         Ok(self.all(query).await?.pop())
     }
 
+    /// For a query that gives one number.
+    pub(super) async fn number(&mut self, query: Query<'_>) -> Step<i64> {
+        Ok(self.one::<(i64,)>(query).await?.ok_or(sqlx::Error::RowNotFound)?.0)
+    }
+
     /// Carries the orders out with one sync of the disk. If that fails, each is tried alone, so that one
     /// room's trouble is not another's. A commit that has landed after all is then refused by its fence.
     pub fn carry_out(&mut self, orders: &[Order]) -> Vec<Outcome> {
@@ -250,6 +263,21 @@ impl Database {
                 Order::SweepReplays(now) => {
                     Ok(self.sweep_replays(*now).await.map(|()| Done::Nothing)?)
                 }
+                Order::Blame(key, letter) => self.blame_letter(key, *letter).await?,
+                Order::Ask { key, request, now } => {
+                    self.serve(key, request, *now).await?.map(Done::Json)
+                }
+                Order::Vet { game, player, guest, queue, now } => {
+                    self.vet_player(game, player, guest.as_ref(), queue.as_deref(), *now).await?
+                }
+                Order::Unban { game, player, room } => {
+                    self.unban(game, player, room.as_deref()).await?
+                }
+                Order::SweepBans(now) => self.sweep_bans(*now).await?,
+                Order::Export(player) => self.export(player).await?,
+                Order::Erase(player) => self.erase(player).await?,
+                Order::DueDeliveries { now, most } => self.due_deliveries(*now, *most).await?,
+                Order::Delivered(id) => self.strike_delivery(id).await?,
                 Order::Saves(key) => self.list_saves(key).await?,
                 Order::ChooseSave { key, number, is_forced } => {
                     self.choose_save(key, *number, *is_forced).await?

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use bytes::Bytes;
 
 use super::{
-    Database, RoomKey,
+    Database, Done, RoomKey,
     database::{Step, sql},
     seal::{Packing, seal, unseal},
 };
@@ -24,12 +24,11 @@ impl Database {
             after as i64
         );
         let read = |(number, room, returned, data): (i64, String, Option<String>, Vec<u8>)| {
-            let returned = returned.map(|why| {
-                if why == Refusal::MailboxFull.name() {
-                    Refusal::MailboxFull
-                } else {
-                    Refusal::NoSuchRoom
-                }
+            let returned = returned.map(|name| {
+                let known = [Refusal::MailboxFull, Refusal::Undeliverable]
+                    .into_iter()
+                    .find(|why| why.name() == name);
+                known.unwrap_or(Refusal::NoSuchRoom)
             });
             Letter {
                 number: number as u64,
@@ -82,6 +81,43 @@ impl Database {
         Ok(senders)
     }
 
+    /// Counts a failure against the letter. At the limit it is dropped, and goes back if it has not been back before.
+    pub(super) async fn blame_letter(
+        &mut self,
+        RoomKey { game, name }: &RoomKey,
+        number: u64,
+    ) -> Step {
+        let count = sql!(
+            "UPDATE letters SET failures = failures + 1 WHERE game = $1 AND room = $2 AND number = $3 RETURNING failures, other_room, returned, data",
+            game,
+            name,
+            number as i64
+        );
+        let letter = self.one::<(i64, String, Option<String>, Vec<u8>)>(count).await?;
+        let Some((_, sender, returned, data)) =
+            letter.filter(|(failures, ..)| *failures as u64 >= limits::LETTER_FAILURES)
+        else {
+            return Ok(Ok(Done::Nothing));
+        };
+        self.run(sql!(
+            "DELETE FROM letters WHERE game = $1 AND room = $2 AND number = $3",
+            game,
+            name,
+            number as i64
+        ))
+        .await?;
+        if returned.is_none() && sender != *name {
+            self.deliver(
+                game,
+                &sender,
+                (name, Some(Refusal::Undeliverable)),
+                &unseal(&data).unwrap_or_default(),
+            )
+            .await?;
+        }
+        Ok(Ok(Done::Committed { returned_to: [sender].into(), wake_at: None, answers: Vec::new() }))
+    }
+
     async fn deliver(
         &mut self,
         game: &str,
@@ -97,7 +133,7 @@ impl Database {
         let Some((number,)) = self.one::<(i64,)>(next).await? else { return Ok(()) };
         let (returned, data) = (returned.as_ref().map(Refusal::name), seal(sheet, Packing::Plain)?);
         self.run(sql!(
-            "INSERT INTO letters VALUES ($1, $2, $3, $4, $5, $6)",
+            "INSERT INTO letters (game, room, number, other_room, returned, data) VALUES ($1, $2, $3, $4, $5, $6)",
             game,
             mailbox,
             number,

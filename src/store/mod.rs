@@ -1,17 +1,24 @@
-//! The data folder: the database of rooms, characters and replays, and the admin token. No tick waits
+//! The data folder: the database of rooms, players, rankings and replays, and the admin token. No tick waits
 //! for anything here.
 //!
 //! The host gives [`Order`]s and gets an [`Outcome`] for each, in the same order. Each query is written
 //! once, in the SQL that SQLite and PostgreSQL share.
 
 pub(crate) mod backup;
+mod boards;
 mod characters;
-
 mod database;
+mod deliveries;
 mod letters;
 mod orders;
+mod player_data;
+mod players;
+mod ranks;
+mod ratings;
 mod replays;
+mod requests;
 mod rooms;
+mod rounds;
 mod saves;
 mod seal;
 mod secrets;
@@ -22,7 +29,7 @@ use std::{fs::File, io, path::Path};
 pub(crate) use database::{Database, Lock, Sabotage, StoreError, database_path};
 pub use orders::SaveInfo;
 pub(crate) use orders::{
-    Done, Keep, Making, Opened, Order, Outcome, Replacement, RoomKey, Shelving,
+    Delivery, Done, Keep, Making, Opened, Order, Outcome, Replacement, RoomKey, Shelving, Standing,
 };
 pub(crate) use replays::{Bookmark, Listing};
 pub(crate) use secrets::{admin_token_path, secret};

@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::Bookmark;
 use crate::protocol::{
     PlayerId, Refusal, ReplayId,
+    queue::Booking,
     save::{Commit, Footage, Letter, SaveKind, Stored},
+    service::{Answer, Ban, Request},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -44,6 +46,10 @@ pub(crate) struct Making {
     pub options: String,
     pub maker: Option<PlayerId>,
     pub is_pooled: bool,
+    pub is_generated: bool,
+    /// It is refused if the store has one of that name.
+    pub must_be_new: bool,
+    pub booking: Option<Booking>,
     pub keep: Keep,
 }
 
@@ -110,6 +116,37 @@ pub(crate) enum Order {
         key: RoomKey,
         after: u64,
     },
+    /// The room has failed in the tick that read this letter.
+    Blame(RoomKey, u64),
+    /// A read, or a write that is not a room's.
+    Ask {
+        key: RoomKey,
+        request: Box<Request>,
+        now: Duration,
+    },
+    /// Whether the player may play. With a `guest`, that is linked to them first.
+    Vet {
+        game: String,
+        player: PlayerId,
+        guest: Option<PlayerId>,
+        queue: Option<String>,
+        now: Duration,
+    },
+    /// From the room, or with none from the game and all its rooms.
+    Unban {
+        game: String,
+        player: PlayerId,
+        room: Option<String>,
+    },
+    SweepBans(Duration),
+    Export(PlayerId),
+    Erase(PlayerId),
+    /// Up to so many results whose time has come. Each is then put off until its next try.
+    DueDeliveries {
+        now: Duration,
+        most: u32,
+    },
+    Delivered(String),
     Saves(RoomKey),
     /// Says whether a restore would be taken, and keeps that save from being trimmed meanwhile.
     ChooseSave {
@@ -130,10 +167,29 @@ pub(crate) struct Opened {
     pub epoch: u64,
     pub options: String,
     pub is_pooled: bool,
+    pub booking: Option<Booking>,
     /// The error says what is damaged.
     pub stored: Result<Stored, String>,
     /// Damage that it has come through whole.
     pub warning: Option<String>,
+}
+
+/// What the store has against and for a player who joins.
+#[derive(Debug, Default)]
+pub(crate) struct Standing {
+    /// From single rooms.
+    pub bans: Vec<Ban>,
+    /// In the queue that was asked for.
+    pub rating: crate::protocol::Rating,
+}
+
+/// A round's results on their way to the webhook.
+#[derive(Debug)]
+pub(crate) struct Delivery {
+    pub id: String,
+    pub json: String,
+    /// The store has let it go.
+    pub is_last_try: bool,
 }
 
 /// One of a room's saves.
@@ -159,7 +215,12 @@ pub(crate) enum Done {
     Committed {
         returned_to: BTreeSet<String>,
         wake_at: Option<Duration>,
+        answers: Vec<(u64, Answer)>,
     },
+    Json(serde_json::Value),
+    Standing(Standing),
+    /// With when the next one's time comes.
+    Deliveries(Vec<Delivery>, Option<Duration>),
     Mail(Vec<Letter>),
     Replay(Bytes, Option<Bookmark>),
     Taken(Bytes),
@@ -171,3 +232,9 @@ pub(crate) enum Done {
 }
 
 pub(crate) type Outcome = Result<Done, Refusal>;
+
+impl Done {
+    pub fn into_json(self) -> serde_json::Value {
+        if let Self::Json(json) = self { json } else { serde_json::Value::Null }
+    }
+}

@@ -36,12 +36,23 @@ impl Database {
             .await?;
         match (known, making) {
             (None, None) => return Ok(Err(Refusal::NoSuchRoom)),
+            (Some(_), Some(making)) if making.must_be_new => return Ok(Err(Refusal::RoomExists)),
             (None, Some(making)) => {
                 if let Some(limit) = self.limit_on(game, making, now).await? {
                     return Ok(Err(Refusal::StoredRooms(limit.into())));
                 }
                 let maker = making.maker.as_ref().map(|maker| &maker.0);
-                self.run(sql!("INSERT INTO rooms (game, name, options, maker, is_pooled) VALUES ($1, $2, $3, $4, $5)", game, name, &making.options, maker, i64::from(making.is_pooled))).await?;
+                let new = sql!(
+                    "INSERT INTO rooms (game, name, options, maker, is_pooled, is_generated, booking) VALUES ($1, $2, $3, $4, $5, $6, $7)",
+                    game,
+                    name,
+                    &making.options,
+                    maker,
+                    i64::from(making.is_pooled),
+                    i64::from(making.is_generated),
+                    making.booking.as_ref().map(serde_json::to_string).transpose()?,
+                );
+                self.run(new).await?;
             }
             // It has no save to load, so it is whatever this join wants.
             (Some((..0,)), Some(making)) => {
@@ -57,17 +68,18 @@ impl Database {
             (Some(_), _) => {}
         }
         let woken = sql!(
-            "UPDATE rooms SET epoch = epoch + 1, is_persistent = $3, letters_sent = 0, slept_at = NULL, wake_at = NULL WHERE game = $1 AND name = $2 RETURNING epoch, options, is_pooled, records",
+            "UPDATE rooms SET epoch = epoch + 1, is_persistent = $3, letters_sent = 0, slept_at = NULL, wake_at = NULL WHERE game = $1 AND name = $2 RETURNING epoch, options, is_pooled, records, booking",
             game,
             name,
             i64::from(is_persistent)
         );
-        let (epoch, options, is_pooled, records): (i64, String, i64, i64) =
+        let (epoch, options, is_pooled, records, booking): (i64, String, i64, i64, Option<String>) =
             self.one(woken).await?.ok_or(sqlx::Error::RowNotFound)?;
         let mut opened = Opened {
             epoch: epoch as u64,
             options,
             is_pooled: is_pooled != 0,
+            booking: booking.as_deref().map(serde_json::from_str).transpose()?,
             stored: Ok(Stored::default()),
             warning: None,
         };
@@ -101,12 +113,12 @@ impl Database {
         making: &Making,
         now: Duration,
     ) -> Step<Option<&'static str>> {
-        let Some(maker) = making.maker.as_ref().filter(|_| !making.is_pooled) else {
+        let Some(maker) = making.maker.as_ref().filter(|_| !making.is_generated) else {
             return Ok(None);
         };
         let own = self
             .one(sql!(
-                "SELECT COUNT(*) FROM rooms WHERE is_pooled = 0 AND game = $1 AND maker = $2",
+                "SELECT COUNT(*) FROM rooms WHERE is_generated = 0 AND game = $1 AND maker = $2",
                 game,
                 &maker.0
             ))
@@ -120,7 +132,7 @@ impl Database {
             Some(known) => known,
             None => (
                 self.one::<(i64,)>(sql!(
-                    "SELECT COUNT(*) FROM rooms WHERE is_pooled = 0 AND game = $1 AND maker IS NOT NULL", game
+                    "SELECT COUNT(*) FROM rooms WHERE is_generated = 0 AND game = $1 AND maker IS NOT NULL", game
                 ))
                 .await?
                 .unwrap_or_default()
@@ -211,15 +223,18 @@ impl Database {
             ))
             .await?;
         }
-        match commit.then {
-            None => Ok(Ok(Done::Committed { returned_to: BTreeSet::new(), wake_at: None })),
-            Some(Then::Sleep(alarm)) => Ok(Ok(Done::Committed {
-                returned_to: BTreeSet::new(),
-                wake_at: self.put_to_sleep(key, commit.now, alarm).await?,
-            })),
-            Some(Then::SetAside) => self.replace(key, Replacement::NewRoom, commit.now).await,
-            Some(Then::Delete) => self.replace(key, Replacement::Nothing, commit.now).await,
-        }
+        let answers = self.serve_all(key, commit).await?;
+        let (returned_to, wake_at) = match commit.then {
+            None => (BTreeSet::new(), None),
+            Some(Then::Sleep(alarm)) => {
+                (BTreeSet::new(), self.put_to_sleep(key, commit.now, alarm).await?)
+            }
+            Some(Then::SetAside) => {
+                return self.replace(key, Replacement::NewRoom, commit.now).await;
+            }
+            Some(Then::Delete) => return self.replace(key, Replacement::Nothing, commit.now).await,
+        };
+        Ok(Ok(Done::Committed { returned_to, wake_at, answers }))
     }
 
     /// Gives the time when it is to wake.
@@ -284,7 +299,7 @@ impl Database {
         let over = sql!(
             "DELETE FROM rooms WHERE (game, name) IN (SELECT game, name FROM ( \
                SELECT game, name, ROW_NUMBER() OVER (PARTITION BY game ORDER BY slept_at DESC) AS of_all, ROW_NUMBER() OVER (PARTITION BY game, maker ORDER BY slept_at DESC) AS of_own \
-               FROM rooms WHERE is_pooled = 1 AND maker IS NOT NULL AND slept_at IS NOT NULL AND COALESCE(wake_at, 1) <> 0 \
+               FROM rooms WHERE is_generated = 1 AND maker IS NOT NULL AND slept_at IS NOT NULL AND COALESCE(wake_at, 1) <> 0 \
              ) AS ranked WHERE of_all > $1 OR of_own > $2 LIMIT $3)",
             i64::from(keep.rooms),
             i64::from(keep.rooms_each),

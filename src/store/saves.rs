@@ -241,6 +241,7 @@ impl Database {
         };
         let returned_to = self.return_unread(key).await?;
         self.seal_matches(key, now).await?;
+        self.forget_requests(key, save.is_none()).await?;
         // Only the save itself knows its alarms, so it wakes at once.
         let wake_at = self.put_to_sleep(key, now, save.as_ref().map(|_| Duration::ZERO)).await?;
         match with {
@@ -258,6 +259,6 @@ impl Database {
         if let Some(records) = save {
             self.add_save(key, SaveKind::Routine, &records).await?;
         }
-        Ok(Ok(Done::Committed { returned_to, wake_at }))
+        Ok(Ok(Done::Committed { returned_to, wake_at, answers: Vec::new() }))
     }
 }

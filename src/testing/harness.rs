@@ -1,5 +1,6 @@
 //! The harness itself: the host's directory and rooms, stepped by hand.
 
+mod services;
 mod storage;
 
 use std::{collections::HashMap, time::Duration};
@@ -23,6 +24,7 @@ use crate::{
     net::LinkConditions,
     protocol::{LinkId, Player, Refusal, ReplayId, WiringError, message::Item},
     room::{Fault, Timings, mail::Inbound},
+    services::accounts::Account,
     store::{Outcome, RoomKey},
 };
 
@@ -66,6 +68,8 @@ pub struct Harness {
     ticks: u32,
     origin: Origin,
     script_counts: Tally,
+    /// By the tokens that stand in for JWTs.
+    accounts: HashMap<String, Account>,
     /// The answer to the operator's last order.
     reply: Option<Outcome>,
 }
@@ -82,7 +86,7 @@ impl Harness {
         let join = Join::with_registry(game.name.clone(), blueprint.registry.clone());
         let disk = Disk::new(rng.random());
         let process = Process::new(blueprint, limits.clone(), &disk, &mut rng);
-        let (records, peers, by_link, script_counts) = Default::default();
+        let (records, peers, by_link, script_counts, accounts) = Default::default();
         Ok(Self {
             game: game.clone(),
             join,
@@ -97,6 +101,7 @@ impl Harness {
             ticks: 0,
             origin: Origin::Local,
             script_counts,
+            accounts,
             reply: None,
         })
     }
@@ -109,6 +114,11 @@ impl Harness {
     /// Clients join as if they had the admin token, so they may always make a room.
     pub fn join_as_operator(&mut self) {
         self.origin = Origin::Operator;
+    }
+
+    /// Clients join as if from this address, so the limits on an address hold.
+    pub fn join_from(&mut self, address: std::net::IpAddr) {
+        self.origin = Origin::of(address);
     }
 
     /// None unless the client's room is running.
@@ -323,7 +333,18 @@ impl Harness {
                     now,
                     Err(Refusal::Unreachable("the harness: the link is cut".into())),
                 ),
-                _ => self.process.directory.join(Caller(index as u64), request, self.origin, now),
+                _ => {
+                    match request.account.as_ref().map(|token| self.accounts.get(token).cloned()) {
+                        Some(None) => peer.client.handle_admission(now, Err(Refusal::TokenForged)),
+                        account => self.process.directory.join(
+                            Caller(index as u64),
+                            request,
+                            account.flatten(),
+                            self.origin,
+                            now,
+                        ),
+                    }
+                }
             }
             self.act(now);
         }

@@ -11,3 +11,7 @@ mod stored;
 pub use check::{Finding, check};
 pub use harness::{ClientId, Harness};
 pub(crate) use stored::check_store;
+
+/// For the benchmarks, and no part of the API.
+#[doc(hidden)]
+pub use crate::services::matchmaking;

@@ -3,10 +3,11 @@
 
 use std::{
     collections::BTreeMap,
-    sync::Arc,
+    sync::{Arc, LazyLock},
     time::{Duration, Instant},
 };
 
+use futures_util::FutureExt;
 use rand::{SeedableRng, rngs::ChaCha20Rng};
 
 use crate::{
@@ -17,7 +18,8 @@ use crate::{
         quotas::Quotas,
         tokens::Signer,
     },
-    room::{Blueprint, Fault, Room, RoomPlan, Timings, mail::Inbound},
+    protocol::Refusal,
+    room::{Blueprint, Fault, JobOrder, Room, RoomPlan, Timings, mail::Inbound},
     store::{Database, Order, Outcome, RoomKey},
 };
 
@@ -177,6 +179,14 @@ impl Process {
                     records.count(fault.kind, (!is_counted).into());
                     records.faults.push(fault);
                 }
+                Action::Job(room, job) => {
+                    let number = job.number;
+                    self.directory.actions.extend(
+                        run_at_once(job)
+                            .map(|outcome| Action::Post(room, Inbound::Job(number, outcome))),
+                    );
+                }
+                Action::Deliver(_) => unreachable!("the harness has no webhook"),
                 Action::Count(_, name) => records.count(name, 1),
                 Action::Cut(room, job) => self
                     .directory
@@ -204,4 +214,16 @@ impl Process {
         }
         Some(())
     }
+}
+
+/// The clock is virtual, so a job that has to wait for anything gets no further, and times out.
+fn run_at_once(job: JobOrder) -> Option<Result<Box<dyn std::any::Any + Send + Sync>, Refusal>> {
+    static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| {
+        tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .expect("a runtime should start")
+    });
+    let _context = RUNTIME.enter();
+    job.run().now_or_never()
 }

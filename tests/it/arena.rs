@@ -79,3 +79,49 @@ fn the_head_takes_double_spent_pellets_pass_a_corpse_and_cover_breaks() {
         (1, 3)
     );
 }
+
+#[test]
+fn the_queue_leads_through_a_lobby_and_rounds_to_ratings_and_the_board_with_backfill_between_rounds()
+ {
+    use heronry::kit::rounds::{Phase, Round};
+
+    let mut harness =
+        Harness::new(&arena::game().settings(|settings| settings.round = seconds(10)), 1).unwrap();
+    let queue_up = |harness: &mut Harness| {
+        let bot = harness.add(harness.join().queue("ranked"), link(60, 0.02));
+        harness.play(bot, "fighter");
+        bot
+    };
+    let [ada, bob, _] = [(); 3].map(|()| queue_up(&mut harness));
+    let phase = |harness: &Harness| {
+        harness.client(ada).resource::<Round>().map(|round| (round.number, round.phase))
+    };
+    harness.run(seconds(8));
+    assert_eq!(phase(&harness), Some((1, Phase::Playing)));
+    harness.leave(bob);
+    harness.run(seconds(5));
+    let late = queue_up(&mut harness);
+    harness.settle(late).unwrap();
+    assert_eq!(
+        (phase(&harness), harness.client(late).room()),
+        (Some((1, Phase::Break)), harness.client(ada).room())
+    );
+
+    harness.run_until(|harness| matches!(harness.status(ada), Status::Ended(_)));
+    assert_eq!(harness.status(ada), Status::Ended(Refusal::MatchOver(Some("ranked".into()))));
+    assert_eq!(
+        (harness.script_count("rounds"), harness.script_count("ratings"), harness.faults()),
+        (3, 8, &[][..])
+    );
+    let rounds = [ada, bob, late].map(|client| {
+        harness.export_player(&harness.id(client)).unwrap()["history"][0]["rounds"]
+            .as_array()
+            .unwrap()
+            .len()
+    });
+    let board = harness.leaderboard("arena-kills", BoardQuery::default()).unwrap();
+    assert!(
+        rounds == [3, 1, 2] && board.total == 3 && board.entries[0].score > 0,
+        "{rounds:?} {board:?}"
+    );
+}

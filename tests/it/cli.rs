@@ -224,3 +224,38 @@ fn export_skips_a_long_quiet_spell_and_info_names_damage() {
     let cut = run("info", "cut");
     assert!(!cut.status.success() && String::from_utf8_lossy(&cut.stderr).contains("damaged"));
 }
+
+#[test]
+fn queued_bots_play_the_rounds_that_a_config_file_has_shortened() {
+    let folder = tempdir().unwrap();
+    let configure = |text: &str| fs::write(folder.path().join("short.toml"), text).unwrap();
+    configure("[games.arena.queues.ranked]\nmax = 4\nteams = 3\n");
+    let (_, error) = failure(in_folder(&folder, &["serve", "--config", "short.toml"]));
+    assert!(error.contains("short.toml:2") && error.contains("multiple of `teams`"), "{error}");
+    assert_eq!(failure(in_folder(&folder, &["bots", "--game", "crowd", "--queue"])).0, 2);
+
+    configure(
+        "[games.arena]\nround = \"1s\"\nround_break = \"500ms\"\n[games.arena.queues.ranked]\nmax = 4\n",
+    );
+    let server = Serving::start(in_folder(&folder, &["serve", "--config", "short.toml"]));
+    let bots = [
+        "bots",
+        "--server",
+        &server.url,
+        "--game",
+        "arena",
+        "--queue",
+        "--count",
+        "8",
+        "--seconds",
+        "5",
+        "--json",
+    ];
+    let report: Value = stdout(in_folder(&folder, &bots).output().unwrap()).parse().unwrap();
+    assert!(
+        report["joined"] == 8
+            && report["disconnects"] == 0
+            && report["game"]["rounds"].as_u64() >= Some(2),
+        "{report}"
+    );
+}

@@ -164,6 +164,8 @@ pub trait Probe {
         query: impl Fn(&Rewind, f64) -> T + Send + Sync + 'static,
     ) -> T;
     fn seat(&self, client: ClientId) -> SeatId;
+    fn id(&self, client: ClientId) -> PlayerId;
+    fn status(&self, client: ClientId) -> Status;
     fn dress(&mut self, client: ClientId, bundle: impl Bundle);
     /// The names of the refusals among its events.
     fn refusals(&mut self, client: ClientId) -> Vec<&'static str>;
@@ -196,6 +198,14 @@ impl Probe for Harness {
             })
             .map(|result: Option<T>| result.unwrap())
             .unwrap()
+    }
+
+    fn id(&self, client: ClientId) -> PlayerId {
+        self.client(client).player_id().unwrap().clone()
+    }
+
+    fn status(&self, client: ClientId) -> Status {
+        self.client(client).status().clone()
     }
 
     fn seat(&self, client: ClientId) -> SeatId {
@@ -369,4 +379,46 @@ pub fn with_replays<T: 'static>(
 /// A stored replay, opened by a new client.
 pub fn watch(harness: &mut Harness, id: ReplayId) -> Result<Playback, Refusal> {
     Playback::open(&harness.join(), harness.replay(id)?)
+}
+
+/// Makes a request in the client's room, with its player at hand.
+pub fn request(
+    harness: &mut Harness,
+    client: ClientId,
+    ask: impl Fn(&mut Services, Entity) -> Result<RequestId, Refusal> + Send + Sync + 'static,
+) -> Result<RequestId, Refusal> {
+    let player = harness.player(client);
+    harness
+        .world(client)
+        .run_system_once(move |mut services: Services| Some(ask(&mut services, player)))
+        .map(|asked: Option<_>| asked.unwrap())
+        .unwrap()
+}
+
+/// The same, and runs until it is answered.
+#[track_caller]
+pub fn served<T: Clone + Send + Sync + 'static>(
+    harness: &mut Harness,
+    client: ClientId,
+    ask: impl Fn(&mut Services, Entity) -> Result<RequestId, Refusal> + Send + Sync + 'static,
+) -> Result<T, Refusal> {
+    let (id, answer) =
+        (request(harness, client, ask)?, std::sync::Arc::new(std::sync::OnceLock::new()));
+    let slot = answer.clone();
+    harness.world(client).add_observer(move |served: On<Served<T>>| {
+        assert!(
+            served.request != id || slot.set(served.result.clone()).is_ok(),
+            "it is answered twice"
+        );
+    });
+    harness.run_until(|_| answer.get().is_some());
+    answer.get().cloned().unwrap()
+}
+
+/// One of the player's values, as a number.
+pub fn datum(harness: &mut Harness, client: ClientId, key: &'static str) -> Option<u32> {
+    served::<Datum>(harness, client, move |services, player| services.get(player, key))
+        .unwrap()
+        .value()
+        .unwrap()
 }

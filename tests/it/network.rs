@@ -4,75 +4,14 @@ use std::{
     io::{BufRead, BufReader, Read},
     net::{SocketAddr, TcpListener, UdpSocket},
     sync::{Arc, Mutex},
-    time::Instant,
 };
 
-use heronry::{Config, RunningServer};
 use serde_json::Value;
 
-use crate::common::*;
-
-struct Served {
-    server: RunningServer,
-    _data: tempfile::TempDir,
-}
-
-fn serve(game: Game, change: impl FnOnce(&mut Config)) -> Served {
-    let (data, any_port) = (tempfile::tempdir().unwrap(), "127.0.0.1:0".parse().unwrap());
-    let mut config =
-        Config { http: any_port, udp: any_port, data: data.path().into(), ..Config::default() };
-    change(&mut config);
-    Served { server: Server::new().game(game).start(config).unwrap(), _data: data }
-}
-
-/// Waits on real sockets, for as long as a loaded machine may need.
-#[track_caller]
-fn wait_until(mut is_done: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !is_done() {
-        assert!(started.elapsed() < seconds(30), "it never happened");
-        std::thread::sleep(ms(2));
-    }
-}
-
-#[track_caller]
-fn play_until(connection: &mut Connection, is_done: impl Fn(&Client) -> bool) {
-    wait_until(|| {
-        connection.update();
-        is_done(connection)
-    });
-}
-
-fn is_ended(client: &Client) -> bool {
-    matches!(client.status(), Status::Ended(_))
-}
-
-impl Served {
-    fn connect(&self, room: &str) -> Connection {
-        let mut connection = Connection::new(&self.server.url(), game().join().unwrap().room(room));
-        play_until(&mut connection, |client| client.body().is_some() || is_ended(client));
-        connection
-    }
-
-    fn http(&self, path: &str, headers: &[(&str, &str)], body: Option<&str>) -> (u16, String) {
-        let request = ureq::http::Request::builder()
-            .uri(self.server.url() + path)
-            .header("content-type", "application/json");
-        let request =
-            headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
-        let agent = ureq::Agent::new_with_config(
-            ureq::Agent::config_builder().http_status_as_error(false).build(),
-        );
-        let request = request
-            .method(if body.is_some() { "POST" } else { "GET" })
-            .body(body.unwrap_or_default());
-        let mut response = agent.run(request.unwrap()).unwrap();
-        (response.status().as_u16(), response.body_mut().read_to_string().unwrap())
-    }
-}
+use crate::{common::*, live::*};
 
 /// The body that a real client posts, caught by a stand-in server.
-fn join_body() -> String {
+pub fn join_body() -> String {
     let stand_in = TcpListener::bind("127.0.0.1:0").unwrap();
     Connection::new(&stand_in.local_addr().unwrap().to_string(), game().join().unwrap()).update();
     let mut request = BufReader::new(stand_in.accept().unwrap().0);

@@ -119,11 +119,12 @@ fn a_guests_second_connection_replaces_the_first() {
     );
 
     let elsewhere = harness.try_join(|join| join.identity(&identity).room("other")).unwrap();
-    let [here, there] = [second, elsewhere].map(|client| {
-        let player = harness.player(client);
-        harness.world(client).get::<PlayerId>(player).cloned()
-    });
-    assert_eq!(here, there);
+    harness.run(ms(200));
+    assert_eq!(
+        (harness.id(elsewhere), harness.status(second)),
+        (harness.id(ada), Status::Ended(Refusal::Replaced))
+    );
+    assert_eq!(harness.log(second).last().unwrap(), "Moved");
 }
 
 #[test]

@@ -2,7 +2,15 @@
 //! it sees.
 
 use super::{Action, Controls, Crate, EYE, Gun, Health, RANGE, ShotResult, Weapon};
-use crate::{kit::steering::Patrol, prelude::*, sim::Scene};
+use crate::{
+    kit::{
+        lobby::{Lobby, Ready},
+        rounds::Round,
+        steering::Patrol,
+    },
+    prelude::*,
+    sim::Scene,
+};
 
 const CLAIM_DISTANCE: f32 = 4.0;
 /// It gives up on a crate after this many seconds.
@@ -15,10 +23,17 @@ pub(super) struct Fighter {
     errand: Option<(NetId, f64)>,
     /// The crate that it last claimed. It paints on until that is refused.
     claimed: Option<NetId>,
+    /// The last round whose results it has seen, and its last rating.
+    round: u32,
+    rating: Option<Rating>,
 }
 
 impl Script for Fighter {
     fn step(&mut self, bot: &mut Bot) {
+        if bot.events().contains(&ClientEvent::Joined) {
+            *self = Self::default();
+        }
+        self.follow_match(bot);
         let Some((at, scene)) = bot.predicted_pose().map(|pose| pose.position).zip(bot.scene())
         else {
             return;
@@ -88,6 +103,28 @@ pub(super) fn targets(
 }
 
 impl Fighter {
+    fn follow_match(&mut self, bot: &mut Bot) {
+        let Some((flag, rating)) =
+            bot.player().and_then(|player| Some((player.get::<Ready>()?, player.get::<Rating>())))
+        else {
+            return;
+        };
+        if !flag.0 && bot.resource().is_some_and(|lobby: Lobby| !lobby.has_started) {
+            bot.set_ready(true).ok();
+        }
+        if let Some(Round { number, results, .. }) =
+            bot.resource().filter(|round: &Round| !round.results.is_empty())
+            && std::mem::replace(&mut self.round, number) != number
+        {
+            // The best person counts it, so that it counts once for the room.
+            let best = results.iter().filter(|line| !line.is_ai).find_map(|line| line.seat);
+            bot.count("rounds", (best == bot.seat()).into());
+        }
+        let has_changed =
+            std::mem::replace(&mut self.rating, rating).is_some_and(|old| Some(old) != rating);
+        bot.count("ratings", has_changed.into());
+    }
+
     fn run_errand(&mut self, bot: &mut Bot, scene: &Scene<NetId>, at: Vec3) -> Vec3 {
         let now = bot.seconds();
         if self.errand.is_none_or(|(_, until)| now > until) {

@@ -1,17 +1,23 @@
 //! A small 3D shooter. Fighters run and jump, push and claim crates, and shoot at each other and at cover.
 //! Movement and weapons are predicted, shots are judged at the tick that their player was looking at, and
-//! bots fill the room. Matches are recorded, a victim gets a killcam, and multi-kills are clipped.
+//! bots fill the room. Matches are recorded, a victim gets a killcam, and multi-kills are clipped. The queue
+//! `ranked` makes matches of three rounds, and agents may play.
 
+mod agents;
 mod combat;
 mod fighter;
 mod footage;
+mod matches;
 mod rules;
 mod shared;
 mod sharpshooter;
 
 pub use shared::{Action, Controls, Gun, Rocket, Shot, Weapon};
 
-use crate::prelude::*;
+use crate::{
+    kit::{lobby, rounds},
+    prelude::*,
+};
 
 /// A fighter's eyes, above its centre.
 pub const EYE: Vec3 = Vec3::new(0.0, 0.6, 0.0);
@@ -35,7 +41,8 @@ pub struct ShotResult {
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Health(pub u8);
 
-/// On a player.
+/// On a player, for the present round.
+
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Record {
     /// Shots fired.
@@ -46,6 +53,12 @@ pub struct Record {
     pub kills: u32,
 }
 
+impl rounds::Score for Record {
+    fn score(&self) -> i64 {
+        self.kills.into()
+    }
+}
+
 /// A box that anyone may push and claim. Its owner may paint it from within [`REACH`].
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Crate {
@@ -54,7 +67,7 @@ pub struct Crate {
 }
 
 /// A room's options.
-#[derive(Resource, Clone, Debug, Serialize, Deserialize)]
+#[derive(Resource, Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Options {
     /// One of the protocol's maps.
     pub map: String,
@@ -86,17 +99,32 @@ pub fn game() -> Game {
         settings.tick_rate = 30;
         settings.seats = 16;
         settings.replay = true;
+        settings.agents = 4;
+        (settings.round, settings.round_break) = (Duration::from_secs(120), Duration::from_secs(5));
+        (settings.match_rounds, settings.lobby_wait) = (3, Duration::from_secs(10));
     };
     Game::new("arena", protocol, rules::rules)
         .settings(settings)
         .options(check)
+        .queue(
+            "ranked",
+            Queue { backfill: true, settle_after: Duration::from_secs(5), ..Queue::of(1, 8) },
+        )
+        .board(matches::BOARD, Board::default())
         .bot("fighter", fighter::Fighter::default())
         .bot("sharpshooter", sharpshooter::Sharpshooter::default())
 }
 
 /// What server and clients share.
 pub fn protocol(protocol: &mut Protocol) {
-    protocol.component::<Health>().component::<Record>().writable::<Crate>().component::<Rocket>();
+    protocol
+        .component::<Health>()
+        .component::<Record>()
+        .writable::<Crate>()
+        .component::<Rocket>()
+        .component::<Rating>();
+    lobby::protocol(protocol);
+    rounds::protocol(protocol);
     protocol
         .predict(shared::walk)
         .predict(shared::fire)

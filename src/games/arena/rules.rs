@@ -1,6 +1,6 @@
 //! The arena's systems.
 
-use super::{Crate, Health, Options, REACH, Record, Weapon, combat};
+use super::{Crate, Health, Options, REACH, Weapon, combat};
 use crate::{
     kit::npc::{Fill, Fitness, Npcs, Takeover},
     prelude::*,
@@ -19,25 +19,29 @@ pub(super) fn rules(app: &mut App) {
         commands.load_map(&map);
         timers.every("cover", COVER_REBUILT_EVERY);
     };
-    app.add_plugins((Physics3d, Npcs, super::footage::plugin))
-        .insert_resource(Fill {
-            takeover: Takeover::AtOnce,
-            give_back: true,
-            ..Fill::new("fighter", fill.into())
-        })
-        .add_systems(Startup, (load, spawn_crates, build_cover).chain())
-        .add_observer(|_: On<TimerFired>, mut commands: Commands| {
-            commands.run_system_cached(build_cover)
-        })
-        .add_observer(spawn_fighter)
-        .add_observer(combat::shoot)
-        .validate(paint)
-        .add_systems(
-            Tick,
-            (combat::fly_rockets, break_cover, respawn, rate_fitness)
-                .chain()
-                .in_set(Stage::Resolve),
-        );
+    app.add_plugins((
+        Physics3d,
+        Npcs,
+        super::footage::plugin,
+        super::matches::plugin,
+        super::agents::plugin,
+    ))
+    .insert_resource(Fill {
+        takeover: Takeover::AtOnce,
+        give_back: true,
+        ..Fill::new("fighter", fill.into())
+    })
+    .add_systems(Startup, (load, spawn_crates, build_cover).chain())
+    .add_observer(|_: On<TimerFired>, mut commands: Commands| {
+        commands.run_system_cached(build_cover)
+    })
+    .add_observer(spawn_fighter)
+    .add_observer(combat::shoot)
+    .validate(paint)
+    .add_systems(
+        Tick,
+        (combat::fly_rockets, break_cover, respawn, rate_fitness).chain().in_set(Stage::Resolve),
+    );
 }
 
 /// Where nothing stands, not even older cover.
@@ -107,7 +111,6 @@ fn spawn_fighter(
         (RigidBody::KinematicPositionBased, Collider::capsule_y(0.5, 0.4), Hitbox::new("fighter"));
     let state = (Mover::default(), Weapon::default(), FULL_HEALTH, Fitness(0.0));
     commands.spawn((BodyOf(joined.player), spawn_point(&map, &mut rng), body, state));
-    commands.entity(joined.player).insert(Record::default());
 }
 
 fn paint(

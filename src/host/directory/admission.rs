@@ -1,268 +1,275 @@
-//! Joins and tickets.
+//! Finds a join its room, and its seat there.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
-use rand::RngExt;
+use rand::{RngExt, seq::IndexedRandom};
 use serde_json::Value;
 
-use super::{Action, Caller, Directory, Entry, Phase, RoomId, seating::Part};
+use super::{
+    Action, Directory, Entry, Phase, RoomId,
+    screening::{Applicant, Wish},
+    seating::Part,
+};
 use crate::{
-    host::{
-        quotas::{Act, Holding, Origin},
-        tokens::{Claim, SeatClaim},
-    },
+    host::quotas::{Act, Holding, Origin},
     protocol::{
-        LinkId, PlayerId, Refusal, SeatId, clean_text,
-        join::{Admission, JoinRequest},
-        limits,
+        Refusal, SeatId,
+        join::{Admission, CODE_LENGTH, CODE_MARK, CODE_SIGNS, is_marked},
     },
-    room::{
-        Blueprint,
-        mail::{Arrival, Inbound, Sitting},
-    },
+    room::{Access, Blueprint, mail::Profile},
     store::{Making, RoomKey},
 };
 
-/// A join that has passed the checks that need no room.
-pub(super) struct Applicant {
-    caller: Caller,
-    pub since: Duration,
-    origin: Origin,
-    game: Arc<Blueprint>,
-    player: PlayerId,
-    claim: Option<SeatClaim>,
-    request: JoinRequest,
-    options: Value,
+enum Offer {
+    Seat(SeatId),
+    PlaceInLine(u32),
 }
 
-impl Applicant {
-    pub fn refusal(self, why: &Refusal) -> Action {
-        let why = if self.claim.is_some() && *why == Refusal::NoSuchRoom {
-            Refusal::SeatGone
+impl Entry {
+    /// Whether the room takes one who has no seat yet, if it has one free.
+    fn check_newcomer(&self, applicant: &Applicant, now: Duration) -> Result<(), Refusal> {
+        applicant.check_bans(&self.key.name, now)?;
+        if matches!(applicant.wish, Wish::Watch) {
+            return Ok(());
+        }
+        self.door.check_open(now)?;
+        let invited = self.booking.as_ref().map_or(&[][..], |booking| &booking.players);
+        if !invited.is_empty() && invited.iter().all(|booked| booked.player != applicant.player) {
+            return Err(Refusal::NotInvited);
+        }
+        let has_room_for_agent = !self.door.keeps_agents_out
+            && !self.seating.is_empty()
+            && self.seating.agents < self.blueprint.settings.agents;
+        if applicant.player.is_agent() && !has_room_for_agent {
+            Err(Refusal::NoAgents)
         } else {
-            why.for_players()
-        };
-        Action::Admit(self.caller, Err(why))
+            Ok(())
+        }
     }
-}
-
-pub(super) struct Ticket {
-    room: RoomId,
-    seat: SeatId,
-    origin: Origin,
-    expires: Duration,
 }
 
 impl Directory {
-    /// The answer is an [`Action::Admit`], now or once the room has woken.
-    pub fn join(&mut self, caller: Caller, request: JoinRequest, origin: Origin, now: Duration) {
-        match self.vet(caller, request, origin, now) {
-            Ok(applicant) => self.place(applicant, now),
-            Err(why) => self.actions.push_back(Action::Admit(caller, Err(why))),
-        }
-    }
-
-    fn vet(
-        &mut self,
-        caller: Caller,
-        mut request: JoinRequest,
-        origin: Origin,
-        now: Duration,
-    ) -> Result<Applicant, Refusal> {
-        self.quotas.spend(origin, Act::Join, now.as_secs_f64())?;
-        self.quotas.check(origin, Holding::Ticket)?;
-        let claim = request.resume.as_deref().map(|token| self.signer.seat(token)).transpose()?;
-        let game = self.games.get(claim.as_ref().map_or(&request.game, |claim| &claim.game));
-        let game = game
-            .ok_or_else(|| {
-                Refusal::UnknownGame(self.games.keys().cloned().collect::<Vec<_>>().join(", "))
-            })?
-            .blueprint
-            .clone();
-        game.registry.fingerprint.check(&request.fingerprint)?;
-        let (player, options) = match (&claim, &request.identity) {
-            (Some(claim), _) => {
-                request.room = Some(claim.room.clone());
-                (claim.player.clone(), Value::Null)
-            }
-            (None, Some(token)) => {
-                (self.signer.guest(token)?, game.options(request.options.as_ref())?)
-            }
-            (None, None) => (
-                PlayerId(format!("guest:{:032x}", self.rng.random::<u128>())),
-                game.options(request.options.as_ref())?,
-            ),
-        };
-        match &request.room {
-            Some(name) if clean_name(name).as_ref() != Some(name) => {
-                Err(Refusal::BadRequest(format!(
-                    "a room's name has 1 to {} characters, no control characters and no space at either end",
-                    limits::NAME_CHARS
-                )))
-            }
-            None if request.watch => Err(Refusal::NoSuchRoom),
-            _ => {
-                Ok(Applicant { caller, since: now, origin, game, player, claim, request, options })
-            }
-        }
-    }
-
     /// Answers the join, or leaves it with a room that is waking or ending.
-    pub(super) fn place(&mut self, applicant: Applicant, now: Duration) {
-        let answer = match self
-            .room_for(&applicant, now)
-            .and_then(|room| Ok((room, self.rooms.get_mut(&room).ok_or(Refusal::NoSuchRoom)?)))
+    pub(super) fn place(&mut self, mut applicant: Applicant, now: Duration) {
+        if self.is_stopping() || !(self.takes_joins() || matches!(applicant.wish, Wish::Resume(_)))
         {
-            Ok((room, Entry { phase: Phase::Running, .. })) => self.admit(room, &applicant, now),
+            return self.actions.push_back(applicant.refusal(&Refusal::ServerStopping));
+        }
+        if matches!(applicant.wish, Wish::Queue(..)) {
+            return self.enqueue(applicant, now);
+        }
+        let found = self
+            .room_for(&applicant, now)
+            .and_then(|room| Ok((room, self.rooms.get_mut(&room).ok_or(Refusal::NoSuchRoom)?)));
+        let offer = match found {
+            Ok((room, Entry { phase: Phase::Running, .. })) => {
+                self.seat_for(room, &applicant, now).map(|offer| (room, offer))
+            }
             Ok((room, entry)) => {
+                if matches!(applicant.wish, Wish::Private) {
+                    applicant.room = Some(entry.key.name.clone());
+                }
                 entry.applicants.push(applicant);
                 return self.file_in_pool(room);
             }
             Err(why) => Err(why),
         };
-        self.actions.push_back(match answer {
-            Ok(admitted) => Action::Admit(applicant.caller, Ok(admitted)),
-            Err(why) => applicant.refusal(&why),
-        });
+        let answer = match (offer, &applicant.wish) {
+            (Err(why), _) => return self.actions.push_back(applicant.refusal(&why)),
+            (Ok((room, Offer::Seat(seat))), Wish::Visit(turn)) => {
+                return self.post_visit(applicant.caller, (room, seat), turn.clone());
+            }
+            (Ok((room, Offer::Seat(seat))), _) => {
+                self.issue_ticket(room, seat, applicant.origin, now)
+            }
+            (Ok((room, Offer::PlaceInLine(place))), _) => {
+                let room = self.rooms.get(&room).map(|entry| entry.key.name.clone());
+                Ok((
+                    Admission { room, place: Some(place), ..self.admission(&applicant.player) },
+                    None,
+                ))
+            }
+        };
+        self.actions.push_back(Action::Admit(applicant.caller, answer));
+    }
+
+    /// How the game or an operator would make a room of that name.
+    pub(super) fn making(&self, game: &Blueprint, name: &str, options: &Value) -> Making {
+        Making {
+            options: options.to_string(),
+            maker: None,
+            is_pooled: !game.settings.persistent
+                && game.settings.standing_rooms().any(|standing| standing == name),
+            is_generated: false,
+            must_be_new: false,
+            booking: None,
+            keep: self.quotas.limits.keep(),
+        }
     }
 
     fn room_for(&mut self, applicant: &Applicant, now: Duration) -> Result<RoomId, Refusal> {
-        let Applicant { game, request, options, origin, claim, .. } = applicant;
-        if self.is_stopping() || (claim.is_none() && !self.takes_joins()) {
-            return Err(Refusal::ServerStopping);
-        }
+        let Applicant { game, options, origin, wish, .. } = applicant;
         let key = |name: &str| RoomKey { game: game.name.clone(), name: name.into() };
-        let (settings, defaults) = (&game.settings, game.options(None)?);
-        let mut standing = settings.standing_rooms();
-        let name = match &request.room {
-            Some(name) => name.clone(),
-            None if settings.persistent => self.world_for(applicant),
-            None => match self
-                .with_free_seat
-                .get(&(game.name.clone(), options.to_string()))
-                .and_then(|rooms| rooms.first())
-            {
-                Some(room) => return Ok(*room),
-                None => match standing
+        let (settings, defaults, is_agent) =
+            (&game.settings, game.options(None)?, applicant.player.is_agent());
+        let may_name = settings.clients_make_rooms() || *origin == Origin::Operator;
+        let (name, is_generated) = match (&applicant.room, wish) {
+            (Some(name), _) => (name.clone(), false),
+            (None, Wish::Private) if !may_name => return Err(Refusal::NoSuchRoom),
+            (None, Wish::Private) => (self.new_code(game), true),
+            (None, _) if settings.persistent => (self.world_for(applicant, now), false),
+            (None, _) => match self.pooled_room_for(applicant, now) {
+                Some(room) => return Ok(room),
+                None => match settings
+                    .standing_rooms()
                     .find(|name| *options == defaults && self.find(&key(name)).is_none())
                 {
-                    Some(name) => name.into(),
-                    None if !settings.clients_make_rooms() && *origin != Origin::Operator => {
-                        return Err(Refusal::NoSuchRoom);
-                    }
-                    None => format!("{:016x}", self.rng.random::<u64>()),
+                    Some(name) => (name.into(), false),
+                    None if !may_name && !is_agent => return Err(Refusal::NoSuchRoom),
+                    None => (format!("{:016x}", self.rng.random::<u64>()), true),
                 },
             },
         };
         if let Some((room, _)) = self.find(&key(&name)) {
             return Ok(room);
+        } else if is_agent {
+            return Err(Refusal::NoAgents);
         }
         let is_standing = settings.standing_rooms().any(|standing| standing == name);
-        let may_make = claim.is_none()
-            && !request.watch
-            && (is_standing || settings.clients_make_rooms() || *origin == Origin::Operator);
-        if claim.is_none() {
+        if !matches!(wish, Wish::Resume(_)) {
             if is_standing && *options != defaults {
                 return Err(Refusal::OptionsDiffer(defaults.to_string()));
             }
+            applicant.check_bans(&name, now)?;
             self.quotas.check(*origin, Holding::Seat)?;
             self.quotas.spend(*origin, Act::NewRoom, now.as_secs_f64())?;
         }
+        let may_make = is_generated
+            || (matches!(wish, Wish::Seat) && (is_standing || (may_name && !is_marked(&name))));
+        let usual = self.making(game, &name, options);
         let making = may_make.then(|| Making {
-            options: options.to_string(),
             maker: Some(applicant.player.clone())
                 .filter(|_| !is_standing && *origin != Origin::Operator),
-            is_pooled: !settings.persistent && (is_standing || request.room.is_none()),
-            keep: self.quotas.limits.keep(),
+            is_pooled: usual.is_pooled || (is_generated && matches!(wish, Wish::Seat)),
+            is_generated: is_generated && !settings.persistent,
+            must_be_new: is_generated,
+            ..usual
         });
         self.open(key(&name), making, now)
     }
 
-    /// The standing room in which the player has a seat, or else the first with one free, or the shortest wait.
-    fn world_for(&self, Applicant { game, player, .. }: &Applicant) -> String {
-        let wait = |name: &&str| {
-            let (_, entry) =
-                self.find(&RoomKey { game: game.name.clone(), name: (*name).into() }).unzip();
-            entry.map_or(1, |Entry { seating, .. }| match seating.seat_of(player, Part::Player) {
-                Some(_) => 0,
-                None => 1 + (seating.ahead_of(player) + 1).saturating_sub(seating.free()),
+    fn new_code(&mut self, game: &Blueprint) -> String {
+        loop {
+            let signs = (0..CODE_LENGTH)
+                .filter_map(|_| CODE_SIGNS.choose(&mut self.rng).map(|sign| char::from(*sign)));
+            let key = RoomKey {
+                game: game.name.clone(),
+                name: [CODE_MARK].into_iter().chain(signs).collect(),
+            };
+            if self.find(&key).is_none() {
+                return key.name;
+            }
+        }
+    }
+
+    /// The one in which the player has a seat, or else the oldest that would take them.
+    fn pooled_room_for(&self, applicant: &Applicant, now: Duration) -> Option<RoomId> {
+        let Applicant { game, player, options, .. } = applicant;
+        let entry =
+            |room: &RoomId| self.rooms.get(room).filter(|entry| entry.phase != Phase::Closing);
+        let is_own = |entry: &Entry| {
+            entry.is_pooled
+                && entry.key.game == game.name
+                && entry.options == *options
+                && entry.seating.seat_of(player, Part::Player).is_some()
+        };
+        let own = self
+            .whereabouts
+            .get(player)
+            .into_iter()
+            .flatten()
+            .map(|(room, _)| room)
+            .find(|room| entry(room).is_some_and(is_own));
+        let mut pool = self
+            .with_free_seat
+            .get(&(game.name.clone(), options.to_string()))
+            .into_iter()
+            .flatten();
+        own.or_else(|| {
+            pool.find(|room| {
+                entry(room).is_some_and(|entry| entry.check_newcomer(applicant, now).is_ok())
             })
+        })
+        .copied()
+    }
+
+    /// The standing room in which the player has a seat, or else the first with one free, or the shortest wait.
+    fn world_for(&self, applicant: &Applicant, now: Duration) -> String {
+        let Applicant { game, player, .. } = applicant;
+        let wait = |name: &&str| match self
+            .find(&RoomKey { game: game.name.clone(), name: (*name).into() })
+        {
+            None if player.is_agent() || applicant.check_bans(name, now).is_err() => usize::MAX,
+            None => 1,
+            Some((_, entry)) if entry.seating.seat_of(player, Part::Player).is_some() => 0,
+            Some((_, entry)) if entry.check_newcomer(applicant, now).is_err() => usize::MAX,
+            Some((_, Entry { seating, .. })) => {
+                1 + (seating.ahead_of(player) + 1).saturating_sub(seating.free())
+            }
         };
         game.settings.standing_rooms().min_by_key(wait).unwrap_or_default().into()
     }
 
-    fn admit(&mut self, room: RoomId, applicant: &Applicant, now: Duration) -> super::Admitted {
-        let Applicant { game, request, player, origin, .. } = applicant;
-        let Entry { key, seating, options, .. } =
-            self.rooms.get_mut(&room).ok_or(Refusal::NoSuchRoom)?;
-        let part = if request.watch { Part::Watcher } else { Part::Player };
-        let mut admission = Admission {
-            room: key.name.clone(),
-            identity: self.signer.sign(Claim::Guest(player.clone())),
-            resume: None,
-            place: None,
-        };
-        // A player's second connection replaces the first; it does not take a second seat.
-        let id = match (&applicant.claim, seating.seat_of(player, part)) {
-            (Some(claim), _) => {
-                seating
-                    .seats
-                    .get(&claim.seat)
-                    .filter(|seat| seat.sitting.stay == claim.stay)
-                    .ok_or(Refusal::SeatGone)?
-                    .sitting
-                    .seat
+    fn seat_for(
+        &mut self,
+        room: RoomId,
+        applicant: &Applicant,
+        now: Duration,
+    ) -> Result<Offer, Refusal> {
+        let Applicant { game, player, origin, wish, .. } = applicant;
+        let entry = self.rooms.get_mut(&room).ok_or(Refusal::NoSuchRoom)?;
+        let part = if matches!(wish, Wish::Watch) { Part::Watcher } else { Part::Player };
+        if let Wish::Resume(claim) = wish {
+            let held =
+                entry.seating.seats.get(&claim.seat).filter(|seat| seat.sitting.stay == claim.stay);
+            return held.map(|_| Offer::Seat(claim.seat)).ok_or(Refusal::SeatGone);
+        } else if applicant.has_options && entry.options != applicant.options {
+            return Err(Refusal::OptionsDiffer(entry.options.to_string()));
+        } else if let Some(seat) = entry.seating.seat_of(player, part) {
+            // A player's second connection replaces the first; it does not take a second seat.
+            return Ok(Offer::Seat(seat));
+        }
+        entry.check_newcomer(applicant, now)?;
+        self.quotas.check(*origin, Holding::Seat)?;
+        if game.settings.persistent && part == Part::Player {
+            // An agent does not wait, and does not pass those who do.
+            let longest = if player.is_agent() { 0 } else { game.settings.line };
+            if let Some(place) = entry.seating.line_up(player, longest, now)? {
+                return Ok(Offer::PlaceInLine(place));
             }
-            _ if request.options.is_some() && *options != applicant.options => {
-                return Err(Refusal::OptionsDiffer(options.to_string()));
-            }
-            (None, Some(id)) => id,
-            (None, None) => {
-                self.quotas.check(*origin, Holding::Seat)?;
-                if game.settings.persistent && part == Part::Player {
-                    admission.place = seating.line_up(player, game.settings.line, now)?;
-                }
-                if admission.place.is_some() {
-                    return Ok((admission, None));
-                }
-                let seat = seating.next_number(part)?;
-                let name = clean_name(request.name.as_deref().unwrap_or_default())
-                    .unwrap_or_else(|| format!("Player {}", u32::from(seat.0) + 1));
-                seating.seat(
-                    Sitting { seat, player: player.clone(), name, stay: self.rng.random() },
-                    *origin,
-                    false,
-                );
-                self.quotas.add(*origin, Holding::Seat, 1);
-                seat
-            }
+        }
+        let booked = entry
+            .booking
+            .iter()
+            .flat_map(|booking| &booking.players)
+            .find(|booked| booked.player == *player && part == Part::Player);
+        let profile = Profile {
+            claims: applicant.claims.clone(),
+            team: booked.and_then(|booked| booked.team),
+            ..Profile::default()
         };
-        let seat = seating.seats.get_mut(&id).ok_or(Refusal::SeatGone)?;
-        self.last_id += 1;
-        let link = LinkId(self.last_id);
-        let claim = SeatClaim {
-            player: player.clone(),
-            game: key.game.clone(),
-            room: key.name.clone(),
-            seat: id,
-            stay: seat.sitting.stay,
-        };
-        admission.resume = Some(self.signer.sign(Claim::Seat(claim)));
-        seat.ticket.replace(link).and_then(|replaced| self.take_ticket(replaced));
-        self.tickets.insert(
-            link,
-            Ticket { room, seat: id, origin: *origin, expires: now + limits::TICKET_LIFE },
-        );
-        self.quotas.add(*origin, Holding::Ticket, 1);
-        self.file_in_pool(room);
-        Ok((admission, Some(link)))
+        self.give_seat(room, part, (player, applicant.name.clone(), profile), *origin)
+            .map(Offer::Seat)
     }
 
     /// Those who wait for a room to wake count as seated, so that a rush opens its rooms side by side.
     pub(super) fn file_in_pool(&mut self, room: RoomId) {
         let Some(entry) = self.rooms.get(&room).filter(|entry| entry.is_pooled) else { return };
         let pool = (entry.key.game.clone(), entry.options.to_string());
-        if entry.phase != Phase::Closing && entry.seating.free() > entry.applicants.len() {
+        let is_open = entry.phase != Phase::Closing
+            && entry.door.access != Access::Private
+            && entry.door.closed_until.is_none();
+        if is_open && entry.seating.free() > entry.applicants.len() {
             self.with_free_seat.entry(pool).or_default().insert(room);
         } else if self
             .with_free_seat
@@ -272,65 +279,4 @@ impl Directory {
             self.with_free_seat.remove(&pool);
         }
     }
-
-    fn take_ticket(&mut self, link: LinkId) -> Option<Ticket> {
-        self.tickets
-            .remove(&link)
-            .inspect(|ticket| self.quotas.add(ticket.origin, Holding::Ticket, -1))
-    }
-
-    /// Uses up a ticket, and tells the room.
-    pub fn redeem(&mut self, link: LinkId) -> Result<(RoomId, SeatId), Refusal> {
-        let Ticket { room, seat: id, .. } = self.take_ticket(link).ok_or(Refusal::SeatGone)?;
-        // The seat may outlive this spell of the room. The client's next try finds out.
-        let entry = self
-            .rooms
-            .get_mut(&room)
-            .filter(|entry| entry.phase == Phase::Running)
-            .ok_or(Refusal::LinkDropped)?;
-        let seat = entry
-            .seating
-            .seats
-            .get_mut(&id)
-            .filter(|seat| seat.ticket == Some(link))
-            .ok_or(Refusal::SeatGone)?;
-        (seat.ticket, seat.link) = (None, Some(link));
-        let Sitting { player, name, stay, .. } = seat.sitting.clone();
-        let arrival = Arrival {
-            seat: id,
-            link,
-            player,
-            name,
-            stay,
-            returning: std::mem::replace(&mut seat.has_arrived, true),
-        };
-        self.post(room, Inbound::Arrive(arrival.into()));
-        Ok((room, id))
-    }
-
-    pub(super) fn free_seat(&mut self, room: RoomId, id: SeatId, now: Duration) {
-        if let Some(origin) =
-            self.rooms.get_mut(&room).and_then(|entry| entry.seating.vacate(id, now))
-        {
-            self.quotas.add(origin, Holding::Seat, -1);
-            self.file_in_pool(room);
-        }
-    }
-
-    /// Frees the seats of those who never came.
-    pub(super) fn expire_tickets(&mut self, now: Duration) {
-        while let Some((&link, _)) =
-            self.tickets.first_key_value().filter(|(_, ticket)| ticket.expires <= now)
-        {
-            let Some(Ticket { room, seat, .. }) = self.take_ticket(link) else { break };
-            let held = self.rooms.get(&room).and_then(|entry| entry.seating.seats.get(&seat));
-            if held.is_some_and(|held| held.ticket == Some(link) && !held.has_arrived) {
-                self.free_seat(room, seat, now);
-            }
-        }
-    }
-}
-
-fn clean_name(name: &str) -> Option<String> {
-    Some(clean_text(name, limits::NAME_CHARS)).filter(|name| !name.is_empty())
 }

@@ -4,12 +4,14 @@ use std::{mem, time::Duration};
 
 use rand::RngExt;
 
-use super::{Action, Directory, Entry, Phase, Purpose, RoomId, seating::Seating};
+use super::{
+    Action, Applicant, Caller, Chore, Directory, Entry, Phase, Purpose, Relocation, RoomId,
+    screening::Wish, seating::Seating,
+};
 use crate::{
-    host::quotas::Holding,
     protocol::{Refusal, limits},
     room::{
-        RoomPlan,
+        Door, RoomPlan,
         mail::{Ending, Inbound, Outbox},
     },
     store::{Done, Making, Opened, Order, Outcome, RoomKey},
@@ -34,6 +36,25 @@ pub(super) struct Setback {
 
 pub(super) fn silent() -> Refusal {
     Refusal::StoreFailed("it does not answer".into())
+}
+
+/// What has waited for a room's next phase.
+struct Waiting {
+    key: RoomKey,
+    applicants: Vec<Applicant>,
+    chores: Vec<(Caller, Chore, Duration)>,
+    relocations: Vec<Relocation>,
+}
+
+impl Waiting {
+    fn of(Entry { key, applicants, chores, relocations, .. }: &mut Entry) -> Self {
+        Self {
+            key: key.clone(),
+            applicants: mem::take(applicants),
+            chores: mem::take(chores),
+            relocations: mem::take(relocations),
+        }
+    }
 }
 
 pub(super) struct Shutdown {
@@ -69,7 +90,7 @@ impl Directory {
         (self.last_id, game.awake) = (self.last_id + 1, game.awake + 1);
         let (id, blueprint) = (RoomId(self.last_id), game.blueprint.clone());
         let is_persistent = blueprint.settings.persistent;
-        let (applicants, chores, outflow) = Default::default();
+        let (door, applicants, chores, relocations, visitors, outflow) = Default::default();
         let entry = Entry {
             key: key.clone(),
             options: making
@@ -81,8 +102,12 @@ impl Directory {
             epoch: 0,
             phase: Phase::Opening(now),
             is_pooled: making.as_ref().is_some_and(|making| making.is_pooled),
+            door,
+            booking: making.as_ref().and_then(|making| making.booking.clone()),
             applicants,
             chores,
+            relocations,
+            visitors,
             outflow,
             last_letter: 0,
             recording: 0,
@@ -98,18 +123,20 @@ impl Directory {
         self.set_phase(room, Phase::Closing);
         let is_stopping = self.is_stopping();
         let Some(entry) = self.rooms.get_mut(&room) else { return };
-        let Opened { epoch, options, is_pooled, stored, warning } = match outcome {
+        let Opened { epoch, options, is_pooled, booking, stored, warning } = match outcome {
             _ if is_stopping => return self.remove(room, now),
             Ok(Done::Opened(opened)) => *opened,
             other => {
                 return self.fail_to_open(room, other.err().unwrap_or(Refusal::NoSuchRoom), now);
             }
         };
-        (entry.epoch, entry.is_pooled) = (epoch, is_pooled);
+        (entry.epoch, entry.is_pooled, entry.booking) = (epoch, is_pooled, booking.clone());
+        let is_public = is_pooled
+            || entry.blueprint.settings.standing_rooms().any(|name| name == entry.key.name);
         let (key, blueprint) = (entry.key.clone(), entry.blueprint.clone());
         warning.into_iter().for_each(|warning| self.fault(key.clone(), "damaged_saves", warning));
         match stored.and_then(|stored| blueprint.plan_stored(key.name, &options, epoch, stored)) {
-            Ok(plan) => self.start(room, plan, now),
+            Ok(plan) => self.start(room, RoomPlan { booking, is_public, ..plan }, now),
             Err(cause) => self.take_outbox(room, Outbox::ended(Ending::Unloadable(cause)), now),
         }
     }
@@ -128,13 +155,21 @@ impl Directory {
     /// The room takes joins from now on.
     pub(super) fn run(&mut self, room: RoomId, now: Duration) {
         let Some(entry) = self.rooms.get_mut(&room) else { return };
-        let (key, applicants, chores) =
-            (entry.key.clone(), mem::take(&mut entry.applicants), mem::take(&mut entry.chores));
+        let waiting = Waiting::of(entry);
         entry.seating.empty_since = now;
         self.set_phase(room, Phase::Running);
+        self.try_again(waiting, now);
+    }
+
+    fn try_again(
+        &mut self,
+        Waiting { key, applicants, chores, relocations }: Waiting,
+        now: Duration,
+    ) {
         chores
             .into_iter()
             .for_each(|(caller, chore, _)| self.do_chore(caller, key.clone(), chore, now));
+        relocations.into_iter().for_each(|relocation| self.relocate(relocation, now));
         applicants.into_iter().for_each(|applicant| self.place(applicant, now));
     }
 
@@ -145,15 +180,27 @@ impl Directory {
 
     fn fail_to_open(&mut self, room: RoomId, why: Refusal, now: Duration) {
         let Some(entry) = self.rooms.get_mut(&room) else { return };
-        let key = entry.key.clone();
+        let (key, relocations) = (entry.key.clone(), mem::take(&mut entry.relocations));
+        let bookings =
+            entry.chores.extract_if(.., |(_, chore, _)| matches!(chore, Chore::ReportBooking));
+        self.actions.extend(bookings.map(|(caller, ..)| Action::Reply(caller, Err(why.clone()))));
+        // Its code may be what was wrong, so the next try has another.
+        entry
+            .applicants
+            .iter_mut()
+            .filter(|applicant| matches!(applicant.wish, Wish::Private))
+            .for_each(|applicant| applicant.room = None);
         // Only the first asked for this. The others may be allowed more.
-        let count = if matches!(why, Refusal::StoreFailed(_)) {
-            entry.applicants.len()
-        } else {
-            entry.applicants.len().min(1)
+        let count = match why {
+            Refusal::StoreFailed(_) => entry.applicants.len(),
+            Refusal::RoomExists => 0,
+            _ => entry.applicants.len().min(1),
         };
         self.actions
             .extend(entry.applicants.drain(..count).map(|applicant| applicant.refusal(&why)));
+        relocations
+            .into_iter()
+            .for_each(|relocation| self.end_relocation(relocation, Err(why.clone())));
         if let Refusal::StoreFailed(cause) = &why {
             self.fault(key.clone(), "store_failures", format!("the room cannot wake: {cause}"));
             // The store may have marked it awake all the same, so it must be woken.
@@ -169,17 +216,19 @@ impl Directory {
     /// Takes a room off the lists. Whoever waited for it tries again.
     pub(super) fn remove(&mut self, room: RoomId, now: Duration) {
         self.set_phase(room, Phase::Closing);
-        let Some(Entry { key, seating, applicants, chores, .. }) = self.rooms.remove(&room) else {
-            return;
-        };
-        self.by_name.remove(&key);
-        self.games.entry(key.game.clone()).and_modify(|game| game.awake -= 1);
-        seating.seats.values().for_each(|seat| self.quotas.add(seat.origin, Holding::Seat, -1));
-        self.actions.push_back(Action::Forget(room));
-        chores
+        self.set_door(room, Door::default());
+        let seats = self.rooms.get(&room).into_iter().flat_map(|entry| entry.seating.seats.keys());
+        seats
+            .copied()
+            .collect::<Vec<_>>()
             .into_iter()
-            .for_each(|(caller, chore, _)| self.do_chore(caller, key.clone(), chore, now));
-        applicants.into_iter().for_each(|applicant| self.place(applicant, now));
+            .for_each(|seat| self.free_seat(room, seat, now));
+        let Some(mut entry) = self.rooms.remove(&room) else { return };
+        self.by_name.remove(&entry.key);
+        self.games.entry(entry.key.game.clone()).and_modify(|game| game.awake -= 1);
+        self.actions.push_back(Action::Forget(room));
+        entry.visitors.iter().for_each(|caller| self.reply(*caller, Err(Refusal::SeatGone)));
+        self.try_again(Waiting::of(&mut entry), now);
     }
 
     /// Keeps a room from waking for a while. Gives what its players are told.
@@ -258,16 +307,23 @@ impl Directory {
         let is_idle = self.rooms.is_empty()
             && self.tickets.is_empty()
             && self.setbacks.values().all(|setback| !setback.is_waiting)
+            && self.vetting.is_empty()
+            && !self.has_waiters()
             && self.quotas.is_idle();
         self.games
             .values()
             .map(|game| game.next_wake)
+            .chain(self.deliveries.as_ref().map(|deliveries| deliveries.next))
             .fold(if is_idle { self.next_sweep } else { Duration::ZERO }, Duration::min)
     }
 
     /// Does whatever has fallen due. Call it several times a second.
     pub fn keep_house(&mut self, now: Duration) {
         self.expire_tickets(now);
+        self.give_up_vetting(now);
+        self.make_matches(now);
+        self.forget_paces(now);
+        self.ask_for_deliveries(now);
         self.quotas.sweep(now.as_secs_f64());
         let is_over = |entry: &Entry| {
             entry.seating.is_empty()
@@ -345,7 +401,11 @@ impl Directory {
             })
         });
         for order in expired
-            .chain([Order::Evict(self.quotas.limits.keep()), Order::SweepReplays(now)])
+            .chain([
+                Order::Evict(self.quotas.limits.keep()),
+                Order::SweepReplays(now),
+                Order::SweepBans(now),
+            ])
             .collect::<Vec<_>>()
         {
             self.order(Purpose::Sweep, order);
@@ -393,7 +453,11 @@ impl Directory {
     }
 
     pub fn hang_up_on_applicants(&mut self) {
-        let applicants = self.rooms.values_mut().flat_map(|entry| entry.applicants.drain(..));
+        let applicants = self
+            .rooms
+            .values_mut()
+            .flat_map(|entry| entry.applicants.drain(..))
+            .chain(mem::take(&mut self.vetting).into_values());
         self.actions
             .extend(applicants.map(|applicant| applicant.refusal(&Refusal::ServerStopping)));
     }

@@ -1,15 +1,24 @@
 //! Which rooms are awake, who has a seat in each, and what each may let out. It does no I/O: its owner
 //! calls it, and then does what it finds in [`Directory::actions`]. The real host and the test harness both do.
 //!
-//! `admission` answers joins, `life` wakes rooms and puts them to sleep, `release` holds each outbox until
-//! its commit has landed, `replays` stores footage, and `operator` does what the admin API asks.
+//! `screening` finds out who a join is from, `admission` seats them, and `matchmaking` queues them. `life` wakes rooms and
+//! puts them to sleep, and `release` holds each outbox until its commit has landed. `errands` does what rooms ask, and
+//! `operator` and `players` what the admin API asks.
 
 mod admission;
+mod agents;
+mod deliveries;
+mod errands;
 mod life;
+mod listings;
+mod matchmaking;
 mod operator;
+mod players;
 mod release;
 mod replays;
+mod screening;
 mod seating;
+mod seats;
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, VecDeque},
@@ -19,19 +28,31 @@ use std::{
 
 use rand::rngs::ChaCha20Rng;
 use serde_json::Value;
+use smallvec::SmallVec;
 
-pub(crate) use self::operator::Chore;
 use self::{
-    admission::{Applicant, Ticket},
+    agents::Pace,
+    deliveries::Deliveries,
+    errands::Relocation,
     life::{Setback, Shutdown},
+    matchmaking::Waiter,
     release::Outflow,
+    screening::Applicant,
     seating::Seating,
+    seats::Ticket,
+};
+pub(crate) use self::{
+    operator::{Chore, MatchOrder},
+    players::PlayerChore,
 };
 use super::{quotas::Quotas, tokens::Signer};
 use crate::{
-    protocol::{LinkId, PlayerId, Refusal, ReplayId, join::Admission, message::Item, save::Commit},
-    room::{Blueprint, CutJob, Fault, RoomPlan, mail::Inbound},
-    store::{Done, Order, Outcome, RoomKey},
+    protocol::{
+        LinkId, PlayerId, Refusal, ReplayId, SeatId, join::Admission, message::Item, save::Commit,
+        service::Ban,
+    },
+    room::{Blueprint, Booking, CutJob, Door, Fault, JobOrder, RoomPlan, mail::Inbound},
+    store::{Delivery, Done, Order, Outcome, RoomKey},
 };
 
 /// One spell of being awake. It counts up, so nothing from an earlier epoch reaches a later one.
@@ -56,6 +77,9 @@ pub(crate) enum Action {
     Store(Order),
     /// To run off the tick, and post back to the room.
     Cut(RoomId, Box<CutJob>),
+    Job(RoomId, JobOrder),
+    /// To post to the webhook, and then tell [`Directory::delivered`] of.
+    Deliver(Delivery),
     Count(String, &'static str),
     Admit(Caller, Admitted),
     Reply(Caller, Outcome),
@@ -83,6 +107,8 @@ pub(crate) struct Entry {
     pub blueprint: Arc<Blueprint>,
     pub options: Value,
     pub seating: Seating,
+    door: Door,
+    booking: Option<Booking>,
     epoch: u64,
     phase: Phase,
     /// Whether those who ask for any room may be put in it.
@@ -90,6 +116,9 @@ pub(crate) struct Entry {
     /// Joins and operators' orders that wait for its next phase.
     applicants: Vec<Applicant>,
     chores: Vec<(Caller, Chore, Duration)>,
+    relocations: Vec<Relocation>,
+    /// Agents that wait for its answer.
+    visitors: Vec<Caller>,
     outflow: Outflow,
     /// The number of the last letter that it has been given.
     last_letter: u64,
@@ -107,6 +136,12 @@ enum Purpose {
     Record(RoomId, RoomKey, ReplayId, bool),
     Close(ReplayId),
     Read(Caller),
+    Vet(u64),
+    /// With the number of the room's request.
+    Ask(RoomId, u64),
+    Ban(Caller, String, PlayerId, Ban),
+    Blame(RoomKey),
+    Deliveries,
     Due(String),
     Sweep,
     Chore(Caller, RoomKey, Chore),
@@ -117,6 +152,9 @@ struct Game {
     awake: u32,
     /// When a sleeping room is next due, as far as is known.
     next_wake: Duration,
+    waiters: BTreeMap<PlayerId, Waiter>,
+    /// Who hears each channel.
+    channels: HashMap<String, BTreeSet<RoomId>>,
 }
 
 pub(crate) struct Directory {
@@ -129,6 +167,16 @@ pub(crate) struct Directory {
     with_free_seat: HashMap<(String, String), BTreeSet<RoomId>>,
     /// Link ids count up and every ticket has one life, so the first is the next to expire.
     tickets: BTreeMap<LinkId, Ticket>,
+    /// Seats that were given with no ticket, by when they lapse, each with its stay.
+    unclaimed: BTreeSet<(Duration, RoomId, SeatId, u64)>,
+    /// Each seat that a player has.
+    whereabouts: HashMap<PlayerId, SmallVec<[(RoomId, SeatId); 1]>>,
+    /// Joins that wait for the store to say how their player stands, oldest first.
+    vetting: BTreeMap<u64, Applicant>,
+    paces: HashMap<PlayerId, Pace>,
+    next_pass: Duration,
+    /// None without a webhook.
+    deliveries: Option<Deliveries>,
     /// The store answers in order.
     ordered: VecDeque<Purpose>,
     setbacks: BTreeMap<RoomKey, Setback>,
@@ -153,12 +201,28 @@ impl Directory {
         let games = games
             .into_iter()
             .map(|blueprint| {
-                (blueprint.name.clone(), Game { blueprint, awake: 0, next_wake: Duration::ZERO })
+                (
+                    blueprint.name.clone(),
+                    Game {
+                        blueprint,
+                        awake: 0,
+                        next_wake: Duration::ZERO,
+                        waiters: BTreeMap::new(),
+                        channels: HashMap::new(),
+                    },
+                )
             })
             .collect();
         let (actions, rooms, by_name, with_free_seat, tickets, ordered, setbacks, unfetched) =
             Default::default();
+        let (unclaimed, whereabouts, vetting, paces, next_pass, deliveries) = Default::default();
         Self {
+            unclaimed,
+            whereabouts,
+            vetting,
+            paces,
+            next_pass,
+            deliveries,
             quotas,
             actions,
             games,
@@ -189,6 +253,16 @@ impl Directory {
     pub fn find(&self, key: &RoomKey) -> Option<(RoomId, &Entry)> {
         let id = *self.by_name.get(key)?;
         Some((id, self.rooms.get(&id)?))
+    }
+
+    fn blueprint(&self, game: &str) -> Result<Arc<Blueprint>, Refusal> {
+        let unknown =
+            || Refusal::UnknownGame(self.games.keys().cloned().collect::<Vec<_>>().join(", "));
+        self.games.get(game).map(|game| game.blueprint.clone()).ok_or_else(unknown)
+    }
+
+    fn reply(&mut self, caller: Caller, outcome: Outcome) {
+        self.actions.push_back(Action::Reply(caller, outcome));
     }
 
     fn order(&mut self, purpose: Purpose, order: Order) {
@@ -223,7 +297,17 @@ impl Directory {
                 self.recorded((room, key), (id, is_over), outcome)
             }
             Some(Purpose::Close(id)) => self.unclosed.extend(outcome.is_err().then_some(id)),
-            Some(Purpose::Read(caller)) => self.actions.push_back(Action::Reply(caller, outcome)),
+            Some(Purpose::Read(caller)) => self.reply(caller, outcome),
+            Some(Purpose::Vet(number)) => self.vetted(number, outcome, now),
+            Some(Purpose::Ask(room, number)) => {
+                self.post(room, Inbound::Served(number, outcome.map(Done::into_json).into()))
+            }
+            Some(Purpose::Ban(caller, game, player, ban)) => {
+                outcome.is_ok().then(|| self.enforce(&game, &player, &ban, now));
+                self.reply(caller, outcome)
+            }
+            Some(Purpose::Blame(key)) => self.blamed(key, &outcome, now),
+            Some(Purpose::Deliveries) => self.deliveries_due(outcome, now),
             Some(Purpose::Due(game)) => self.wake_due(&game, outcome, now),
             Some(Purpose::Chore(caller, key, chore)) => {
                 self.chore_done(caller, key, chore, outcome, now)
@@ -235,7 +319,7 @@ impl Directory {
 
     /// Notes what a write to one room means for when rooms wake.
     fn follow_up(&mut self, key: &RoomKey, outcome: &Outcome, now: Duration) {
-        let Ok(Done::Committed { returned_to, wake_at }) = outcome else { return };
+        let Ok(Done::Committed { returned_to, wake_at, .. }) = outcome else { return };
         wake_at.iter().for_each(|time| self.wake_at(&key.game, *time));
         returned_to.iter().for_each(|name| {
             self.fetch_mail(RoomKey { game: key.game.clone(), name: name.clone() }, now)

@@ -8,18 +8,18 @@ use std::{
 };
 
 use super::{
-    Action, Directory, Entry, Phase, Purpose, RoomId,
+    Action, Caller, Directory, Entry, Phase, Purpose, RoomId,
     life::{TRY_AGAIN_AFTER, silent},
 };
 use crate::{
-    host::quotas::{Holding, Origin},
+    host::quotas::Origin,
     protocol::{
         Refusal, limits,
         message::Item,
         save::{Commit, Then},
     },
     room::mail::{Ending, Inbound, Outbox, Report},
-    store::{Making, Order, Outcome, RoomKey},
+    store::{Order, Outcome, RoomKey},
 };
 
 struct Held {
@@ -70,6 +70,7 @@ impl Directory {
         }
         let is_awaited = outbox.commit.as_ref().is_some_and(|commit| commit.is_awaited);
         outbox.footage.drain(..).for_each(|footage| self.record(room, footage, now));
+        outbox.reads.drain(..).for_each(|read| self.ask_store(room, read, now));
         for (to, _) in outbox.commit.iter().flat_map(|commit| &commit.letters) {
             self.prepare_for_letter(room, to, now);
         }
@@ -95,12 +96,7 @@ impl Directory {
         else {
             return;
         };
-        let making = Making {
-            options: blueprint.options(None).unwrap_or_default().to_string(),
-            maker: None,
-            is_pooled: !blueprint.settings.persistent,
-            keep: self.quotas.limits.keep(),
-        };
+        let making = self.making(blueprint, to, &blueprint.options(None).unwrap_or_default());
         self.open(RoomKey { game: blueprint.name.clone(), name: to.into() }, Some(making), now)
             .ok();
     }
@@ -127,7 +123,7 @@ impl Directory {
         room: RoomId,
         key: &RoomKey,
         commit: Arc<Commit>,
-        outcome: Outcome,
+        mut outcome: Outcome,
         now: Duration,
     ) {
         // Whatever the outcome says, it may have landed.
@@ -137,6 +133,7 @@ impl Directory {
             self.fetch_mail(RoomKey { game: key.game.clone(), name: name.clone() }, now)
         });
         self.follow_up(key, &outcome, now);
+        self.pass_on_answers((room, key), &commit, &mut outcome, now);
         let Some(Entry { blueprint, outflow, .. }) = self.rooms.get_mut(&room) else {
             return;
         };
@@ -251,12 +248,9 @@ impl Directory {
                     entry.seating.reserved = seats;
                     self.file_in_pool(room);
                 }
-                Report::Awake(sittings) => {
-                    self.quotas.add(Origin::Local, Holding::Seat, sittings.len() as i32);
-                    sittings
-                        .into_iter()
-                        .for_each(|sitting| entry.seating.seat(sitting, Origin::Local, true));
-                }
+                Report::Awake(sittings) => sittings
+                    .into_iter()
+                    .for_each(|sitting| self.note_seat(room, sitting, Origin::Local, true)),
                 Report::CharacterWanted(player, number) => {
                     let take =
                         Order::Take { key, epoch: entry.epoch, player: player.clone(), from: None };
@@ -264,6 +258,16 @@ impl Directory {
                 }
                 Report::Fault(fault) => {
                     self.actions.push_back(Action::Fault { key, fault, is_counted: true })
+                }
+                Report::Door(door) => self.set_door(room, *door),
+                Report::Publish(bulletin) => self.publish(room, &key.game, bulletin),
+                Report::Job(job) => self.actions.push_back(Action::Job(room, job)),
+                Report::Move(request, seats, to) => {
+                    self.begin_relocation(room, request, &seats, to, now)
+                }
+                Report::Visited(caller, answer) => self.visited(room, Caller(caller), answer),
+                Report::Choked(letter) => {
+                    self.order(Purpose::Blame(key.clone()), Order::Blame(key, letter))
                 }
                 Report::Cut(job) => self.actions.push_back(Action::Cut(room, job)),
                 Report::Ended(how) => ending = Some(how),
@@ -312,7 +316,9 @@ impl Directory {
 
     /// Tells whoever is still linked to a room that has ended.
     fn hang_up(&mut self, room: RoomId, why: &Refusal) {
-        let why = if self.is_stopping() && !matches!(why, Refusal::RoomClosed(_)) {
+        let why = if self.is_stopping()
+            && !matches!(why, Refusal::RoomClosed(_) | Refusal::MatchOver(_))
+        {
             Refusal::ServerStopping
         } else {
             why.for_players()

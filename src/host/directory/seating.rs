@@ -26,6 +26,8 @@ pub(super) struct Seat {
     /// The newest link that has connected, and the one ticket that still may.
     pub link: Option<LinkId>,
     pub ticket: Option<LinkId>,
+    /// The stay in another room that it was given in place of.
+    pub moved_from: Option<u64>,
 }
 
 pub(crate) struct Seating {
@@ -37,6 +39,8 @@ pub(crate) struct Seating {
     /// Each part's numbers from here on have never been given out.
     unused: [u32; 2],
     vacated: BTreeSet<SeatId>,
+    /// Among the players. They do not keep a room awake.
+    pub(super) agents: u32,
     /// For NPCs.
     pub(super) reserved: u32,
     pub(super) empty_since: Duration,
@@ -54,30 +58,35 @@ impl Seating {
             taken,
             unused: [0, settings.seats],
             vacated,
+            agents: 0,
             reserved: 0,
             empty_since: now,
             line,
         }
     }
 
-    fn part_of(&self, seat: SeatId) -> Part {
+    pub(super) fn part_of(&self, seat: SeatId) -> Part {
         if u32::from(seat.0) < self.sizes[0] { Part::Player } else { Part::Watcher }
     }
 
-    pub fn players(&self) -> impl Iterator<Item = (SeatId, &str)> {
-        self.named().filter(|(seat, _)| self.part_of(*seat) == Part::Player)
+    pub fn players(&self) -> impl Iterator<Item = &Sitting> {
+        self.everyone().filter(|sitting| self.part_of(sitting.seat) == Part::Player)
     }
 
-    pub fn watchers(&self) -> impl Iterator<Item = (SeatId, &str)> {
-        self.named().filter(|(seat, _)| self.part_of(*seat) == Part::Watcher)
+    pub fn watchers(&self) -> impl Iterator<Item = &Sitting> {
+        self.everyone().filter(|sitting| self.part_of(sitting.seat) == Part::Watcher)
     }
 
-    fn named(&self) -> impl Iterator<Item = (SeatId, &str)> {
-        self.seats.iter().map(|(id, seat)| (*id, &*seat.sitting.name))
+    pub(super) fn player_count(&self) -> u32 {
+        self.taken[Part::Player as usize]
+    }
+
+    pub fn everyone(&self) -> impl Iterator<Item = &Sitting> {
+        self.seats.values().map(|seat| &seat.sitting)
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.taken[Part::Player as usize] == 0
+        self.player_count() == self.agents
     }
 
     pub(super) fn free(&self) -> usize {
@@ -109,20 +118,26 @@ impl Seating {
         self.vacated.remove(&id);
         *unused = (*unused).max(u32::from(id.0) + 1);
         self.taken[part as usize] += 1;
+        self.agents += u32::from(sitting.player.is_agent());
         self.by_player.insert((sitting.player.clone(), part), id);
-        self.seats.insert(id, Seat { sitting, origin, has_arrived, link: None, ticket: None });
+        self.seats.insert(
+            id,
+            Seat { sitting, origin, has_arrived, link: None, ticket: None, moved_from: None },
+        );
     }
 
-    /// Gives the origin that the seat counted against.
-    pub(super) fn vacate(&mut self, id: SeatId, now: Duration) -> Option<Origin> {
+    /// Gives its player, and the origin that it counted against.
+    pub(super) fn vacate(&mut self, id: SeatId, now: Duration) -> Option<(PlayerId, Origin)> {
         let (seat, part) = (self.seats.remove(&id)?, self.part_of(id));
-        self.by_player.remove(&(seat.sitting.player, part));
+        let player = seat.sitting.player;
+        self.by_player.remove(&(player.clone(), part));
+        self.agents -= u32::from(player.is_agent());
         self.taken[part as usize] -= 1;
         self.vacated.insert(id);
-        if part == Part::Player {
+        if part == Part::Player && !player.is_agent() {
             self.empty_since = now;
         }
-        Some(seat.origin)
+        Some((player, seat.origin))
     }
 
     /// How many are in line ahead of the player.

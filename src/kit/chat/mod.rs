@@ -69,6 +69,9 @@ pub struct Line {
     pub from: SeatId,
     /// The speaker's name.
     pub name: String,
+    /// Whether the speaker is an NPC or an agent.
+    #[serde(default)]
+    pub is_ai: bool,
     /// To whom.
     pub channel: Channel,
     /// Without control characters.

@@ -29,6 +29,7 @@ impl Plugin for Chat {
             .save::<Ignored>()
             .screen(check_line)
             .add_observer(pass_on)
+            .add_observer(speak_for_agent)
             .add_observer(ignore)
             .add_observer(|joined: On<Joined>, history: Res<History>, commands: Commands| {
                 retell(joined.player, &history, commands)
@@ -93,14 +94,34 @@ fn pass_on(
         *reader == speaker
             || (is_addressed && ignored.is_none_or(|ignored| !ignored.0.contains(id)))
     });
-    let line =
-        Line { from: player.seat(), name: player.name().into(), channel, text, is_history: false };
+    let line = Line {
+        from: player.seat(),
+        name: player.name().into(),
+        is_ai: player.is_ai(),
+        channel,
+        text,
+        is_history: false,
+    };
     if channel == Channel::All {
         history.0.push_back(Line { is_history: true, ..line.clone() });
         let over = history.0.len().saturating_sub(chat.history);
         history.0.drain(..over);
     }
     commands.send(To::Players(readers.map(|(reader, ..)| reader).collect()), line);
+}
+
+fn speak_for_agent(
+    said: On<AgentSaid>,
+    ids: Query<&PlayerId>,
+    mutes: Res<Mutes>,
+    mut commands: Commands,
+) {
+    if ids.get(said.player).is_ok_and(|id| !mutes.0.contains(id)) {
+        commands.trigger(Received {
+            player: said.player,
+            message: Say { channel: Channel::All, text: said.line.clone() },
+        });
+    }
 }
 
 fn ignore(

@@ -81,7 +81,7 @@ fn prepare(world: &mut World, script: &str) -> Result<(Client, SyncCell<Mind>, u
     let room = world.resource::<RoomInfo>().name().into();
     client.handle_admission(
         Duration::ZERO,
-        Ok(Admission { room, identity: String::new(), resume: None, place: None }),
+        Ok(Admission { room: Some(room), ..Admission::default() }),
     );
     let mind = SyncCell::new(Mind::new(made, world.resource_mut::<RoomRng>().random()));
     let mut count = world.get_resource_mut::<Made>().ok_or("NPCs need `app.add_plugins(Npcs)`")?;

@@ -206,9 +206,9 @@ impl Gatherer {
 }
 
 fn is_on_roster(world: &World, player: &Player) -> bool {
-    let first =
-        if player.is_ai() { world.resource::<RoomInfo>().settings().first_npc_seat() } else { 0 };
-    u32::from(player.seat().0) - first < limits::ROSTER_SEATS.into()
+    let (seat, first_npc) =
+        (u32::from(player.seat().0), world.resource::<RoomInfo>().settings().first_npc_seat());
+    seat.checked_sub(first_npc).unwrap_or(seat) < limits::ROSTER_SEATS.into()
 }
 
 fn keeper_of(entity: &EntityRef) -> Keeper {

@@ -37,11 +37,7 @@ pub(super) use self::{
     viewer::Viewer,
 };
 use super::{
-    Body, RoomInfo, ShowResults, Stage, Viewpoint,
-    mail::{Ending, Outbox},
-    post,
-    seats::Seats,
-    stage,
+    Body, RoomInfo, ShowResults, Stage, Viewpoint, mail::Outbox, post, seats::Seats, stage,
 };
 use crate::protocol::{NetId, PlayerHost, Role, SeatId, Team, message::Item, registry::Kind};
 
@@ -202,8 +198,8 @@ fn send_frames(
     mut outbox: ResMut<Outbox>,
     mut commands: Commands,
 ) {
-    if let Some(why) = seats.closing.take_if(|_| delivery.is_current(info.tick)) {
-        commands.queue(|world: &mut World| super::seats::close(world, Ending::Finished(why)));
+    if let Some(ending) = seats.closing.take_if(|_| delivery.is_current(info.tick)) {
+        commands.queue(|world: &mut World| super::seats::close(world, ending));
     }
     let has_letters =
         delivery.is_current(info.tick) && post::deliver_all(&mut seats, &delivery, &mut outbox);

@@ -178,7 +178,11 @@ impl Postbox {
 }
 
 pub(super) fn put(seats: &mut Seats, id: SeatId, letter: Arc<Letter>, saw: bool) {
-    let Some(seat) = seats.get_mut(id) else { return };
+    let Some(seat) =
+        seats.get_mut(id).filter(|seat| seat.class != crate::room::seats::Class::Agent)
+    else {
+        return;
+    };
     if seat.connection.is_some() || letter.kept_bytes() > 0 {
         seat.post.waiting_bytes += letter.kept_bytes();
         seat.post.waiting.push_back((letter, saw));

@@ -44,6 +44,8 @@ pub(crate) fn differences(
             RoomPlan {
                 stored,
                 epoch: info.epoch + 1,
+                booking: info.booking().cloned(),
+                is_public: info.is_public,
                 ..RoomPlan::new(info.blueprint.clone(), info.name.clone(), options.clone())
             },
             info.now,

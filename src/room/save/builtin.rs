@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     protocol::{
-        CurrentMap, Hitbox, Layers, NetId, Obstacle, Payload, Player, Role, Team,
+        Claims, CurrentMap, Hitbox, Layers, NetId, Obstacle, Party, Payload, Player, Role, Team,
         stored::{Saved, StoredComponent},
     },
     room::{
@@ -172,6 +172,8 @@ pub(super) fn declare(app: &mut App) {
         plain::<Transfer>,
         plain::<Team>,
         plain::<Role>,
+        plain::<Claims>,
+        plain::<Party>,
         plain::<Layers>,
         plain::<Hitbox>,
         plain::<Obstacle>,

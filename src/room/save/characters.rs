@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     protocol::{
-        LinkId, PlayerId, Refusal, SeatId, limits,
+        PlayerId, Refusal, SeatId, limits,
         message::Item,
         save::{CharacterChange, ROOM_KEY, Rows},
     },
@@ -189,38 +189,47 @@ pub(in crate::room) fn is_missing(world: &World, seat: &seats::Seat) -> bool {
 /// Seats the player, at once or when their character has come.
 pub(in crate::room) fn arrive(world: &mut World, arrival: Arrival) {
     let info = world.resource::<RoomInfo>();
-    let (now, class) = (info.now, Class::of(arrival.seat, info.settings()));
+    let (now, class) =
+        (info.now, Class::of(arrival.sitting.seat, &arrival.sitting.player, info.settings()));
     let Some(mut characters) =
         world.get_resource_mut::<Characters>().filter(|_| class == Class::Person)
     else {
         return seats::arrive(world, arrival, None);
     };
-    match characters.waiting.get_mut(&arrival.player) {
+    match characters.waiting.get_mut(&arrival.sitting.player) {
         Some(waiting) => {
             let old = std::mem::replace(&mut waiting.arrival.link, arrival.link);
             world.resource_mut::<Outbox>().items.push((old, Item::Close(Refusal::Replaced)));
         }
         None if arrival.returning => seats::arrive(world, arrival, None),
         None => drop(characters.waiting.insert(
-            arrival.player.clone(),
+            arrival.sitting.player.clone(),
             Waiting { arrival, until: now + limits::CHARACTER_WAIT, turn: Err(now) },
         )),
     }
 }
 
-fn turn_away(world: &mut World, Arrival { seat, link, .. }: Arrival, why: Refusal) {
+pub(in crate::room) fn turn_away(
+    world: &mut World,
+    Arrival { sitting, link, .. }: Arrival,
+    why: Refusal,
+) {
     let mut outbox = world.resource_mut::<Outbox>();
     outbox.items.push((link, Item::Close(why.for_players())));
-    outbox.reports.push(Report::SeatFreed(seat));
+    outbox.reports.push(Report::SeatFreed(sitting.seat));
 }
 
-/// A link that no seat has yet has ended.
-pub(in crate::room) fn abandon(world: &mut World, link: LinkId) {
+/// Turns away one who still waits for their character.
+pub(in crate::room) fn abandon(
+    world: &mut World,
+    is_meant: impl Fn(&Arrival) -> bool,
+    why: Refusal,
+) {
     let Some(mut characters) = world.get_resource_mut::<Characters>() else { return };
     if let Some((_, waiting)) =
-        characters.waiting.extract_if(.., |_, waiting| waiting.arrival.link == link).last()
+        characters.waiting.extract_if(.., |_, waiting| is_meant(&waiting.arrival)).last()
     {
-        turn_away(world, waiting.arrival, Refusal::Left);
+        turn_away(world, waiting.arrival, why);
     }
 }
 

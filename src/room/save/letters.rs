@@ -1,7 +1,7 @@
 //! Letters between a game's rooms. One is sent with its tick's commit, waits in the store, and is struck
-//! off by a commit of the room that has read it.
+//! off by a commit of the room that has read it. What is published has the same form, and is not stored.
 
-use std::any::TypeId;
+use std::{any::TypeId, cell::Cell};
 
 use bevy_app::App;
 use bevy_ecs::prelude::*;
@@ -13,17 +13,37 @@ use super::{
 };
 use crate::{
     protocol::{
-        Payload, Refusal, codec, limits,
+        Payload, Refusal,
+        bucket::Bucket,
+        codec, limits,
         save::{Commit, Letter, ROOM_KEY, Rows},
         schema::short_name,
         stored::StoredType,
     },
-    room::{Fault, faults, hooks::note_mistake},
+    room::{
+        Fault, RoomInfo, faults,
+        hooks::note_mistake,
+        mail::{Bulletin, Outbox, Report},
+    },
 };
 
 /// Another room of this game has sent this one a letter.
 #[derive(Event, Clone, Debug)]
 pub struct FromRoom<M: Payload> {
+    /// It rises with each letter to this room. One that is read again, after a crash has undone the first
+    /// reading, has the same.
+    pub id: u64,
+    /// The sender's name, as the server knows it.
+    pub room: String,
+    /// What it sent.
+    pub message: M,
+}
+
+/// Another room has published on one of the channels in this room's [`Door`](crate::room::Door).
+#[derive(Event, Clone, Debug)]
+pub struct Published<M: Payload> {
+    /// On which.
+    pub channel: String,
     /// The sender's name, as the server knows it.
     pub room: String,
     /// What it sent.
@@ -37,13 +57,29 @@ pub struct Returned<M: Payload> {
     pub room: String,
     /// What was sent.
     pub message: M,
-    /// `NoSuchRoom` or `MailboxFull`.
+    /// `NoSuchRoom`, `MailboxFull` or `Undeliverable`.
     pub why: Refusal,
 }
 
 pub(super) struct LetterType {
     pub form: StoredType,
-    announce: fn(&mut World, Letter, &[u8]) -> Result<(), String>,
+    announce: fn(&mut World, String, Carrier, &[u8]) -> Result<(), String>,
+}
+
+enum Carrier {
+    Letter(u64),
+    Returned(Refusal),
+    Channel(String),
+}
+
+thread_local! {
+    // A panic takes the world with it.
+    static LAST_READ: Cell<Option<u64>> = const { Cell::new(None) };
+}
+
+/// The number of the last letter that the tick on this thread began to read.
+pub(in crate::room) fn take_last_read() -> Option<u64> {
+    LAST_READ.take()
 }
 
 /// What the next commit must carry.
@@ -54,6 +90,7 @@ pub(super) struct Correspondence {
     before: u64,
     read: Option<u64>,
     pub has_news: bool,
+    published: Bucket,
 }
 
 impl Correspondence {
@@ -80,11 +117,12 @@ impl Correspondence {
 }
 
 pub(super) fn declare<M: Payload>(app: &mut App) {
-    let announce = |world: &mut World, Letter { room, returned, .. }, mut bytes: &[u8]| {
+    let announce = |world: &mut World, room, carrier, mut bytes: &[u8]| {
         let message: M = codec::take_stored(&mut bytes)?;
-        match returned {
-            None => world.trigger(FromRoom { room, message }),
-            Some(why) => world.trigger(Returned { room, message, why }),
+        match carrier {
+            Carrier::Letter(id) => world.trigger(FromRoom { id, room, message }),
+            Carrier::Returned(why) => world.trigger(Returned { room, message, why }),
+            Carrier::Channel(channel) => world.trigger(Published { channel, room, message }),
         }
         Ok(())
     };
@@ -106,7 +144,7 @@ pub(super) fn declare<M: Payload>(app: &mut App) {
 /// # Panics
 ///
 /// If it cannot go. The tick is then undone, and whatever the letter carried is not lost.
-pub(in crate::room) fn send<M: Payload>(world: &mut World, room: String, message: &M) {
+fn pack<M: Payload>(world: &World, message: &M) -> Bytes {
     let (types, name) = (table::of(world), short_name::<M>());
     let index = types.letters.iter().position(|letter| letter.form.id == TypeId::of::<M>());
     let number = (types.columns.len()
@@ -122,18 +160,41 @@ pub(in crate::room) fn send<M: Payload>(world: &mut World, room: String, message
         limits::LETTER_BYTES,
         rows.0.len()
     );
+    rows.finish(None, &types.describe([number]))
+}
+
+pub(in crate::room) fn send<M: Payload>(world: &mut World, room: String, message: &M) {
+    let sheet = pack(world, message);
     let mut correspondence = world.resource_mut::<Correspondence>();
-    correspondence.sent.push((room, rows.finish(None, &types.describe([number]))));
+    correspondence.sent.push((room, sheet));
     correspondence.has_news = true;
 }
 
+pub(in crate::room) fn publish<M: Payload>(world: &mut World, channel: String, message: &M) {
+    let (sheet, info) = (pack(world, message), world.resource::<RoomInfo>());
+    let (room, now) = (info.name.clone(), info.now.as_secs_f64());
+    if world.resource_mut::<Correspondence>().published.take(limits::PUBLISHED, now, 1.0) {
+        world.resource_mut::<Outbox>().reports.push(Report::Publish(Bulletin {
+            channel,
+            room,
+            sheet,
+        }));
+    } else {
+        let message = format!("a room publishes at most {} a second", limits::PUBLISHED.refill);
+        faults::report(
+            world,
+            Fault { kind: "unsent_messages", source: short_name::<M>(), message },
+        );
+    }
+}
+
 /// None for a type that the game discards.
-fn open<'a>(types: &'a Types, letter: &Letter) -> Result<Option<(&'a LetterType, Value)>, String> {
-    if letter.sheet.is_empty() {
+fn open<'a>(types: &'a Types, sheet: &[u8]) -> Result<Option<(&'a LetterType, Value)>, String> {
+    if sheet.is_empty() {
         return Err("it fails its checksum".into());
     }
     let mut content = None;
-    Reader::new(types).read(&letter.sheet, |_, number, value| {
+    Reader::new(types).read(sheet, |_, number, value| {
         let kind = usize::from(number)
             .checked_sub(types.columns.len())
             .and_then(|index| types.letters.get(index));
@@ -147,18 +208,27 @@ fn open<'a>(types: &'a Types, letter: &Letter) -> Result<Option<(&'a LetterType,
 pub(in crate::room) fn check(world: &World, mail: &[Letter]) -> Result<(), String> {
     let types = table::of(world);
     mail.iter().try_for_each(|letter| {
-        open(&types, letter)
+        open(&types, &letter.sheet)
             .map(drop)
             .map_err(|cause| format!("in a letter from {:?}, {cause}", letter.room))
     })
 }
 
-pub(in crate::room) fn read(world: &mut World, letter: Letter) {
-    let (types, mut correspondence) =
-        (table::of(world), world.get_resource_or_init::<Correspondence>());
-    (correspondence.read, correspondence.has_news) = (Some(letter.number), true);
-    let announced = open(&types, &letter).and_then(|content| {
-        content.map_or(Ok(()), |(kind, value)| (kind.announce)(world, letter, &value))
+pub(in crate::room) fn read(world: &mut World, Letter { number, room, returned, sheet }: Letter) {
+    let mut correspondence = world.get_resource_or_init::<Correspondence>();
+    (correspondence.read, correspondence.has_news) = (Some(number), true);
+    LAST_READ.set(Some(number));
+    announce(world, room, returned.map_or(Carrier::Letter(number), Carrier::Returned), &sheet);
+}
+
+pub(in crate::room) fn hear(world: &mut World, Bulletin { channel, room, sheet }: &Bulletin) {
+    announce(world, room.clone(), Carrier::Channel(channel.clone()), sheet);
+}
+
+fn announce(world: &mut World, room: String, carrier: Carrier, sheet: &[u8]) {
+    let types = table::of(world);
+    let announced = open(&types, sheet).and_then(|content| {
+        content.map_or(Ok(()), |(kind, value)| (kind.announce)(world, room, carrier, &value))
     });
     if let Err(message) = announced {
         faults::report(world, Fault { kind: "refused_saves", source: "a letter".into(), message });

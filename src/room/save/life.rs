@@ -25,10 +25,11 @@ use crate::{
         save::{Commit, SaveKind, Then},
     },
     room::{
-        Alarms, Fault, RoomInfo, faults, interest,
+        Alarms, Door, Fault, RoomInfo, door, faults, interest, jobs,
         mail::{Ending, Outbox, Report},
         panic_text, post, replay, seating,
         seats::{self, Class, Seats, announce},
+        services,
     },
 };
 
@@ -108,6 +109,8 @@ impl Life {
 
 /// Runs before anything else in the first tick after a restore.
 pub(in crate::room) fn wake(world: &mut World, woke: Woke) {
+    services::ask_again(world);
+    jobs::abandon_all(world);
     seating::reopen(world);
     announce(world, woke);
 }
@@ -143,6 +146,8 @@ pub(in crate::room) struct Saver {
     is_braced: bool,
     /// An ordinary room has held a tick back for a save that it has not made yet.
     is_owing: bool,
+    /// As the host has it.
+    door: Door,
     has_letters: bool,
     has_replay: bool,
     has_characters: bool,
@@ -159,6 +164,7 @@ impl Saver {
             has_replay: world.resource::<RoomInfo>().settings().replay,
             types,
             journal,
+            door: Door::default(),
             next_save: Duration::ZERO,
             may_differ: true,
             digest: None,
@@ -228,6 +234,7 @@ impl Saver {
         let mut commit = Commit { is_last: ending.is_some(), ..Commit::default() };
         let has_mail =
             self.has_letters && mem::take(&mut world.resource_mut::<Correspondence>().has_news);
+        let is_binding = has_mail | services::flush(world) | door::report(world, &mut self.door);
         match &mut self.journal {
             Some(journal) => {
                 journal.look(world, &self.types)?;
@@ -243,12 +250,12 @@ impl Saver {
                 commit.record = journal.take_record(
                     world,
                     &self.types,
-                    has_mail || !commit.characters.is_empty(),
+                    is_binding || !commit.characters.is_empty(),
                 )?;
             }
             None => {
                 self.is_owing |=
-                    mem::take(&mut world.resource_mut::<Alarms>().0.has_changed) || has_mail
+                    mem::take(&mut world.resource_mut::<Alarms>().0.has_changed) || is_binding
             }
         }
         // Nothing of a new epoch is heard before the store knows of it.
@@ -288,6 +295,7 @@ impl Saver {
         if !commit.is_awaited && commit.save.is_none() {
             return Ok(None);
         }
+        services::add_to(world, &mut commit);
         let sent = if self.has_letters {
             world.resource_mut::<Correspondence>().add_to(&mut commit)
         } else {
@@ -300,7 +308,12 @@ impl Saver {
     }
 
     fn has_business(&self, world: &World) -> bool {
-        self.has_letters && world.resource::<Correspondence>().has_had_any()
+        (self.has_letters && world.resource::<Correspondence>().has_had_any())
+            || self.door.closed_until.is_some()
+            || world
+                .resource::<RoomInfo>()
+                .booking()
+                .is_some_and(|booking| booking.rating.is_none())
     }
 
     fn save_if_due(

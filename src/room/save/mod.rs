@@ -25,7 +25,7 @@ pub(super) use self::journal::Notes;
 use self::table::{Keeping, Migration, Table};
 pub use self::{
     capacity::Capacity,
-    letters::{FromRoom, Returned},
+    letters::{FromRoom, Published, Returned},
     life::{FallingAsleep, RoomSaved, Stopping, Woke},
 };
 use super::entities::Census;
@@ -69,7 +69,7 @@ pub trait RoomSaves {
     /// entity before `Joined`, and goes with them from room to room.
     fn character<T: Component + Default + Payload>(&mut self) -> &mut Self;
 
-    /// Lets rooms send each other this with `commands.send_to_room`.
+    /// Lets rooms send each other this with `commands.send_to_room` and `commands.publish`.
     fn letter<M: Payload>(&mut self) -> &mut Self;
 
     /// Turns values that were stored under `name`, and have the form of `Old`, into `New`.

@@ -12,6 +12,10 @@ CREATE TABLE rooms (
     -- The player whose join made it, unless the game or an operator did.
     maker TEXT,
     is_pooled BIGINT NOT NULL,
+    -- No client chose its name, so it may be deleted to make room.
+    is_generated BIGINT NOT NULL,
+    -- JSON, if a queue or a backend made it.
+    booking TEXT,
     -- As of its last wake. Such a room expires only under a retention that the game has set.
     is_persistent BIGINT NOT NULL DEFAULT 0,
     -- It rises at each wake. A write from any other epoch is refused.
@@ -30,7 +34,7 @@ CREATE TABLE rooms (
 );
 CREATE INDEX rooms_by_sleep ON rooms (game, slept_at);
 CREATE INDEX rooms_by_wake ON rooms (game, wake_at) WHERE wake_at IS NOT NULL;
-CREATE INDEX rooms_by_maker ON rooms (is_pooled, game, maker) WHERE maker IS NOT NULL;
+CREATE INDEX rooms_by_maker ON rooms (is_generated, game, maker) WHERE maker IS NOT NULL;
 
 CREATE TABLE saves (
     game TEXT NOT NULL,
@@ -63,6 +67,8 @@ CREATE TABLE letters (
     -- Why it came back, if it is the room's own.
     returned TEXT,
     data BYTEA NOT NULL,
+    -- How often the room has failed in the tick that read it.
+    failures BIGINT NOT NULL DEFAULT 0,
     PRIMARY KEY (game, room, number),
     FOREIGN KEY (game, room) REFERENCES rooms ON DELETE CASCADE
 );

@@ -8,7 +8,7 @@ use super::Harness;
 use crate::{
     Game, SaveInfo,
     client::Join,
-    host::directory::{Action, Caller, Chore},
+    host::directory::{Action, Chore},
     protocol::{Refusal, WiringError},
     room::save::audit,
     store::{Done, Outcome, Replacement, Sabotage, backup},
@@ -110,12 +110,9 @@ impl Harness {
     }
 
     #[track_caller]
-    fn operate(&mut self, room: &str, chore: Chore) -> Outcome {
-        let (key, now) = (self.key(room), self.now());
-        self.process.directory.do_chore(Caller(0), key, chore, now);
-        self.act(now);
-        self.run_until(|harness| harness.reply.is_some());
-        self.reply.take().expect("there should be an answer")
+    pub(super) fn operate(&mut self, room: &str, chore: Chore) -> Outcome {
+        let key = self.key(room);
+        self.ask(|directory, caller, now| directory.do_chore(caller, key, chore, now))
     }
 
     /// A room's saves, oldest first, as `rooms saves` lists them.
