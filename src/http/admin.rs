@@ -140,13 +140,7 @@ async fn player_chore(
     body: Body,
 ) -> Result<Json<Value>, Refusal> {
     let PlayerOrder { player, game, room, name, reason, time } = read_json(&headers, body).await?;
-    // A name in place of an id would be banned or erased with no effect.
-    if player.as_ref().is_some_and(|player| !player.as_str().contains(':')) {
-        return Err(Refusal::BadRequest(
-            "`player` is an id, such as `guest:…` or `issuer:subject`; `rooms inspect` shows them"
-                .into(),
-        ));
-    }
+    player.as_ref().map_or(Ok(()), PlayerId::check)?;
     let (named, game) =
         (player.clone().ok_or_else(|| missing("player")), game.ok_or_else(|| missing("game")));
     let chore = match &*route {

@@ -20,6 +20,17 @@ impl PlayerId {
         Self(id.into())
     }
 
+    /// Refuses what is plainly a name and not an id.
+    pub(crate) fn check(&self) -> Result<(), super::Refusal> {
+        let problem = || {
+            format!(
+                "{:?} is not a player's id, such as `guest:…` or `issuer:subject`; `rooms inspect` shows them",
+                self.0
+            )
+        };
+        self.0.contains(':').then_some(()).ok_or_else(|| super::Refusal::BadRequest(problem()))
+    }
+
     /// Its text.
     pub fn as_str(&self) -> &str {
         &self.0

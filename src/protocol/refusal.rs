@@ -203,7 +203,7 @@ pub enum Refusal {
     NotInvited,
     #[error("your address has tried too many wrong codes; wait a minute")]
     TooManyGuesses,
-    #[error("a room of that name exists; pick another")]
+    #[error("a room of that name exists or is over; pick another")]
     RoomExists,
     #[error("the player has been moved to another room")]
     Moved,

@@ -89,6 +89,10 @@ impl Ban {
         Self { room, until: now.saturating_add(time), reason }
     }
 
+    pub fn covers(&self, room: &str) -> bool {
+        self.room.as_ref().is_none_or(|name| name == room)
+    }
+
     pub fn refusal(&self) -> Refusal {
         Refusal::Banned { until: self.until.as_secs(), reason: self.reason.clone() }
     }

@@ -273,7 +273,8 @@ impl Database {
                 Order::Unban { game, player, room } => {
                     self.unban(game, player, room.as_deref()).await?
                 }
-                Order::SweepBans(now) => self.sweep_bans(*now).await?,
+                Order::Recheck { key, players, now } => self.recheck(key, players, *now).await?,
+                Order::SweepServices(now) => self.sweep_services(*now).await?,
                 Order::Export(player) => self.export(player).await?,
                 Order::Erase(player) => self.erase(player).await?,
                 Order::DueDeliveries { now, most } => self.due_deliveries(*now, *most).await?,

@@ -124,11 +124,11 @@ pub(crate) enum Order {
         request: Box<Request>,
         now: Duration,
     },
-    /// Whether the player may play. With a `guest`, that is linked to them first.
+    /// Whether the player may play. With a `guest`, that is linked to them first, unless it is marked as still seated.
     Vet {
         game: String,
         player: PlayerId,
-        guest: Option<PlayerId>,
+        guest: Option<(PlayerId, bool)>,
         queue: Option<String>,
         now: Duration,
     },
@@ -138,7 +138,13 @@ pub(crate) enum Order {
         player: PlayerId,
         room: Option<String>,
     },
-    SweepBans(Duration),
+    /// Which of the players that a room has woken with may no longer be there.
+    Recheck {
+        key: RoomKey,
+        players: Vec<PlayerId>,
+        now: Duration,
+    },
+    SweepServices(Duration),
     Export(PlayerId),
     Erase(PlayerId),
     /// Up to so many results whose time has come. Each is then put off until its next try.
@@ -219,6 +225,7 @@ pub(crate) enum Done {
     },
     Json(serde_json::Value),
     Standing(Standing),
+    Barred(Vec<(PlayerId, Refusal)>),
     /// With when the next one's time comes.
     Deliveries(Vec<Delivery>, Option<Duration>),
     Mail(Vec<Letter>),

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use serde_json::{Map, Value, json};
 
 use super::{
-    Database, Done, Standing, boards, characters,
+    Database, Done, RoomKey, Standing, boards, characters,
     database::{Step, millis, sql},
 };
 use crate::protocol::{PlayerId, Refusal, save, schema::TypeReader, service::Ban};
@@ -43,7 +43,7 @@ impl Database {
         &mut self,
         game: &str,
         player: &PlayerId,
-        guest: Option<&PlayerId>,
+        guest: Option<&(PlayerId, bool)>,
         queue: Option<&str>,
         now: Duration,
     ) -> Step {
@@ -54,11 +54,23 @@ impl Database {
             // An erased account may begin again.
             None => _ = self.run(sql!("DELETE FROM retired WHERE hash = $1", hash(player))).await?,
         }
-        if let Some(guest) = guest
-            && let Err(why) = self.link(guest, player).await?
+        if let Some((guest, is_seated)) = guest
+            && let Err(why) = self.link(guest, *is_seated, player).await?
         {
             return Ok(Err(why));
         }
+        let mut standing =
+            Standing { bans: self.bans(game, player, now).await?, ..Standing::default() };
+        if let Some(ban) = standing.bans.iter().find(|ban| ban.room.is_none()) {
+            return Ok(Err(ban.refusal()));
+        }
+        if let Some(queue) = queue {
+            standing.rating = self.rating(game, queue, player).await?;
+        }
+        Ok(Ok(Done::Standing(standing)))
+    }
+
+    async fn bans(&mut self, game: &str, player: &PlayerId, now: Duration) -> Step<Vec<Ban>> {
         let bans = sql!(
             "SELECT room, ends_at, reason FROM bans WHERE player = $1 AND game = $2 AND ends_at > $3",
             &player.0,
@@ -70,17 +82,30 @@ impl Database {
             until: Duration::from_millis(ends_at as u64),
             reason,
         };
-        let mut standing = Standing {
-            bans: self.all(bans).await?.into_iter().map(read).collect(),
-            ..Standing::default()
-        };
-        if let Some(ban) = standing.bans.iter().find(|ban| ban.room.is_none()) {
-            return Ok(Err(ban.refusal()));
+        Ok(self.all(bans).await?.into_iter().map(read).collect())
+    }
+
+    pub(super) async fn recheck(
+        &mut self,
+        key: &RoomKey,
+        players: &[PlayerId],
+        now: Duration,
+    ) -> Step {
+        let mut barred = Vec::new();
+        for player in players {
+            let why = match self.current_id(player).await? {
+                None => Some(Refusal::Erased),
+                Some(current) if current != *player => Some(Refusal::Linked),
+                Some(_) => self
+                    .bans(&key.game, player, now)
+                    .await?
+                    .iter()
+                    .find(|ban| ban.covers(&key.name))
+                    .map(Ban::refusal),
+            };
+            barred.extend(why.map(|why| (player.clone(), why)));
         }
-        if let Some(queue) = queue {
-            standing.rating = self.rating(game, queue, player).await?;
-        }
-        Ok(Ok(Done::Standing(standing)))
+        Ok(Ok(Done::Barred(barred)))
     }
 
     /// The games and the lists in which the player has something.
@@ -105,7 +130,12 @@ impl Database {
     }
 
     /// Nothing of either is overwritten, so it is refused if both have progress in one game.
-    async fn link(&mut self, guest: &PlayerId, account: &PlayerId) -> Step<Result<(), Refusal>> {
+    async fn link(
+        &mut self,
+        guest: &PlayerId,
+        is_seated: bool,
+        account: &PlayerId,
+    ) -> Step<Result<(), Refusal>> {
         match self.current_id(guest).await? {
             Some(current) if current == *guest => {}
             Some(current) if current == *account => return Ok(Ok(())),
@@ -114,11 +144,16 @@ impl Database {
         if !self.progress(guest).await?.is_disjoint(&self.progress(account).await?) {
             return Ok(Err(Refusal::AccountInUse));
         }
-        if self.is_on_loan(guest).await? || self.is_on_loan(account).await? {
+        let in_the_way = sql!(
+            "SELECT COUNT(*) FROM characters WHERE player IN ($1, $2) AND holder IS NOT NULL AND game IN (SELECT game FROM characters WHERE player = $1)",
+            &guest.0,
+            &account.0
+        );
+        if is_seated || self.number(in_the_way).await? > 0 {
             return Ok(Err(Refusal::StillSeated));
         }
         let before = [
-            "DELETE FROM characters WHERE player IN ($1, $2) AND data IS NULL",
+            "DELETE FROM characters WHERE player IN ($1, $2) AND data IS NULL AND holder IS NULL",
             "INSERT INTO bans SELECT $2, game, room, ends_at, reason FROM bans WHERE player = $1 \
              ON CONFLICT (player, game, room) DO UPDATE SET ends_at = excluded.ends_at, reason = excluded.reason WHERE excluded.ends_at > bans.ends_at",
             "DELETE FROM bans WHERE player = $1 AND player <> $2",
@@ -148,13 +183,17 @@ impl Database {
         .map(drop)
     }
 
-    /// A linked guest's id stands for its account.
-    pub(super) async fn erase(&mut self, named: &PlayerId) -> Step {
-        let Some(player) = self.current_id(named).await? else { return Ok(Ok(Done::Nothing)) };
-        if self.is_on_loan(&player).await? {
+    pub(super) async fn erase(&mut self, player: &PlayerId) -> Step {
+        if let Some(account) = self.current_id(player).await?.filter(|current| current != player) {
+            return Ok(Err(Refusal::BadRequest(format!(
+                "that guest is now the account {account}; erase that"
+            ))));
+        }
+        let had_progress = !self.progress(player).await?.is_empty();
+        if self.is_on_loan(player).await? {
             return Ok(Err(Refusal::StillSeated));
         }
-        self.erase_scores(&player).await?;
+        self.erase_scores(player).await?;
         let rest = [
             "DELETE FROM bans WHERE player = $1",
             "UPDATE retired SET successor = NULL WHERE successor = $1",
@@ -163,7 +202,9 @@ impl Database {
         {
             self.run(sql!(statement, &player.0)).await?;
         }
-        self.retire(&player, None).await.map(|()| Ok(Done::Nothing))
+        self.retire(player, None)
+            .await
+            .map(|()| Ok(Done::Json(json!({ "erased": player, "had_progress": had_progress }))))
     }
 
     pub(super) async fn export(&mut self, named: &PlayerId) -> Step {
@@ -252,12 +293,6 @@ impl Database {
             ))
             .await?;
         Ok(Ok(Done::Json(json!({ "lifted": lifted }))))
-    }
-
-    pub(super) async fn sweep_bans(&mut self, now: Duration) -> Step {
-        self.run(sql!("DELETE FROM bans WHERE ends_at <= $1", millis(now)))
-            .await
-            .map(|_| Ok(Done::Nothing))
     }
 }
 

@@ -81,10 +81,10 @@ impl Database {
         &mut self,
         key: &RoomKey,
         queue: &str,
-        report: &str,
+        (report, now): (&str, std::time::Duration),
         places: &[(PlayerId, u32)],
     ) -> Step<Rated> {
-        let is_repeat = !self.is_news(key, format!("rating {queue} {report}")).await?;
+        let is_repeat = !self.is_news(key, format!("rating {queue} {report}"), now).await?;
         let mut field: Vec<(&PlayerId, PlayerId, u32, Rating)> = Vec::new();
         for (named, place) in places {
             if let Some(id) = self

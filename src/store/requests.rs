@@ -5,11 +5,11 @@ use std::time::Duration;
 use serde_json::{Value, to_value};
 
 use super::{
-    Database, RoomKey,
-    database::{Step, sql},
+    Database, Done, RoomKey,
+    database::{Step, millis, sql},
 };
 use crate::protocol::{
-    Refusal,
+    Refusal, limits,
     save::Commit,
     service::{Answer, Request},
 };
@@ -107,6 +107,12 @@ impl Database {
                 to_value(self.submit(list, &player, name, *score).await?)?
             }
             Request::ReadBoard { list, count, around } => {
+                let around = match around {
+                    Some(named) => {
+                        Some(self.current_id(named).await?.unwrap_or_else(|| named.clone()))
+                    }
+                    None => None,
+                };
                 to_value(self.read_board(list, *count, around.as_ref()).await?)?
             }
             Request::GetRating { queue, player } => {
@@ -118,7 +124,7 @@ impl Database {
                 to_value(self.adjust_rating(game, queue, &player, *rating, *deviation).await?)?
             }
             Request::Rate { queue, report, places } => {
-                to_value(self.rate(key, queue, report, places).await?)?
+                to_value(self.rate(key, queue, (report, now), places).await?)?
             }
             Request::Record { queue, round, ended_at, results } => self
                 .record_round(key, queue, (*round, *ended_at), results)
@@ -130,7 +136,8 @@ impl Database {
             }
             Request::Ban(player, ban) => {
                 let player = current!(player);
-                self.ban(game, &player, ban).await.map(|()| Value::Null)?
+                self.ban(game, &player, ban).await?;
+                to_value(player)?
             }
             Request::Recall(number) => {
                 return Ok(self.recall(key, *number).await?.unwrap_or(Err(Refusal::RoomRestored)));
@@ -143,16 +150,27 @@ impl Database {
         &mut self,
         RoomKey { game, name }: &RoomKey,
         id: String,
+        now: Duration,
     ) -> Step<bool> {
         Ok(self
             .run(sql!(
-                "INSERT INTO reports VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+                "INSERT INTO reports VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
                 game,
                 name,
-                id
+                id,
+                millis(now)
             ))
             .await?
             == 1)
+    }
+
+    pub(super) async fn sweep_services(&mut self, now: Duration) -> Step {
+        let long_ago = millis(now.saturating_sub(limits::REPEAT_MEMORY));
+        self.run(sql!("DELETE FROM bans WHERE ends_at <= $1", millis(now))).await?;
+        self.run(sql!("DELETE FROM reports WHERE made_at <= $1", long_ago)).await?;
+        self.run(sql!("DELETE FROM finished WHERE ended_at <= $1", long_ago))
+            .await
+            .map(|_| Ok(Done::Nothing))
     }
 
     /// A room that is replaced uses its numbers again, and one that starts afresh its reports' ids too.

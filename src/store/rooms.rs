@@ -10,6 +10,8 @@ use super::{
 };
 use crate::protocol::{
     Refusal,
+    join::MATCH_MARK,
+    queue::Booking,
     save::{Commit, Stored, Then},
 };
 
@@ -34,6 +36,14 @@ impl Database {
                 name
             ))
             .await?;
+        if known.is_none()
+            && name.starts_with(MATCH_MARK)
+            && let Some((queue,)) = self
+                .one(sql!("SELECT queue FROM finished WHERE game = $1 AND room = $2", game, name))
+                .await?
+        {
+            return Ok(Err(making.map_or(Refusal::MatchOver(queue), |_| Refusal::RoomExists)));
+        }
         match (known, making) {
             (None, None) => return Ok(Err(Refusal::NoSuchRoom)),
             (Some(_), Some(making)) if making.must_be_new => return Ok(Err(Refusal::RoomExists)),
@@ -224,17 +234,43 @@ impl Database {
             .await?;
         }
         let answers = self.serve_all(key, commit).await?;
-        let (returned_to, wake_at) = match commit.then {
-            None => (BTreeSet::new(), None),
-            Some(Then::Sleep(alarm)) => {
+        let replacement = match commit.then {
+            Some(Then::SetAside) => Some(Replacement::NewRoom),
+            Some(Then::Delete) => Some(Replacement::Nothing),
+            None | Some(Then::Sleep(_)) => None,
+        };
+        let (returned_to, wake_at) = match (replacement, commit.then) {
+            (Some(with), _) => match self.replace(key, with, commit.now).await? {
+                Ok(Done::Committed { returned_to, wake_at, .. }) => (returned_to, wake_at),
+                other => return Ok(other),
+            },
+            (_, Some(Then::Sleep(alarm))) => {
                 (BTreeSet::new(), self.put_to_sleep(key, commit.now, alarm).await?)
             }
-            Some(Then::SetAside) => {
-                return self.replace(key, Replacement::NewRoom, commit.now).await;
-            }
-            Some(Then::Delete) => return self.replace(key, Replacement::Nothing, commit.now).await,
+            _ => (BTreeSet::new(), None),
         };
         Ok(Ok(Done::Committed { returned_to, wake_at, answers }))
+    }
+
+    pub(super) async fn delete_room(
+        &mut self,
+        RoomKey { game, name }: &RoomKey,
+        now: Duration,
+    ) -> Step<()> {
+        let delete =
+            sql!("DELETE FROM rooms WHERE game = $1 AND name = $2 RETURNING booking", game, name);
+        if let Some((Some(booking),)) = self.one::<(Option<String>,)>(delete).await? {
+            let Booking { queue, .. } = serde_json::from_str(&booking)?;
+            self.run(sql!(
+                "INSERT INTO finished VALUES ($1, $2, $3, $4)",
+                game,
+                name,
+                queue,
+                millis(now)
+            ))
+            .await?;
+        }
+        Ok(())
     }
 
     /// Gives the time when it is to wake.

@@ -21,13 +21,19 @@ impl Database {
         (round, ended_at): (u32, Duration),
         results: &[RoundResult],
     ) -> Step<()> {
-        if !self.is_news(key, format!("round {round}")).await? {
+        if !self.is_news(key, format!("round {round}"), ended_at).await? {
             return Ok(());
         }
         let (RoomKey { game, name }, ended_at_ms, mut current) =
             (key, millis(ended_at) as u64, Vec::new());
+        // One who links in mid-round has two results. The first is the better.
+        let mut seen = std::collections::BTreeSet::new();
         for result in results {
-            let Some(player) = self.current_id(&result.player).await? else { continue };
+            let Some(player) =
+                self.current_id(&result.player).await?.filter(|id| seen.insert(id.clone()))
+            else {
+                continue;
+            };
             let result = RoundResult { player, ..result.clone() };
             current.push(result.clone());
             // An NPC's id means nothing outside its room.

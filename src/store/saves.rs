@@ -245,15 +245,7 @@ impl Database {
         // Only the save itself knows its alarms, so it wakes at once.
         let wake_at = self.put_to_sleep(key, now, save.as_ref().map(|_| Duration::ZERO)).await?;
         match with {
-            Replacement::Nothing => {
-                _ = self
-                    .run(sql!(
-                        "DELETE FROM rooms WHERE game = $1 AND name = $2",
-                        &key.game,
-                        &key.name
-                    ))
-                    .await?
-            }
+            Replacement::Nothing => self.delete_room(key, now).await?,
             _ => self.set_aside(key).await?,
         }
         if let Some(records) = save {

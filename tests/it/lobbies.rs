@@ -86,3 +86,30 @@ fn a_match_waits_for_the_missing_and_then_starts_or_if_too_few_came_ends() {
         assert_eq!((harness.count("starts"), harness.status(ada)), ((min == 2).into(), outcome));
     }
 }
+
+#[test]
+fn one_that_everyone_has_left_opens_again() {
+    let mut harness = Harness::new(&gathering(), 1).unwrap();
+    let clients = [(); 3].map(|()| harness.try_join(|join| join.room("pub")).unwrap());
+    clients.into_iter().for_each(|client| drop(harness.leave(client)));
+    harness.run(seconds(40));
+    assert!(harness.count("starts") == 1 && harness.try_join(|join| join.room("pub")).is_ok());
+}
+
+#[test]
+fn one_of_a_match_may_come_back_through_its_closed_door_unless_backfill_has_taken_the_place() {
+    let mut harness =
+        Harness::new(&gathering().queue("q", Queue { backfill: true, ..Queue::default() }), 1)
+            .unwrap();
+    let [ada, bob] = [(); 2].map(|()| harness.add(harness.join().queue("q"), perfect()));
+    harness.run(seconds(2));
+    let room = harness.client(ada).room().unwrap().to_owned();
+    let back = harness.leave(bob).room(&room);
+    let bob = harness.try_join(|_| back.clone()).unwrap();
+    harness.leave(bob);
+    harness.world(ada).resource_mut::<Door>().backfill = true;
+    let cy = harness.try_join(|join| join.queue("q")).unwrap();
+    assert_eq!(harness.try_join(|_| back), Err(Refusal::RoomFull));
+    let back = harness.leave(cy).room(&room);
+    assert!(harness.try_join(|_| back).is_ok());
+}

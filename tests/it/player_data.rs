@@ -128,3 +128,21 @@ fn a_write_lands_and_is_answered_once_whichever_statement_fails_or_the_server_di
         }
     }
 }
+
+#[test]
+fn no_read_overtakes_a_write_whose_commit_has_failed() {
+    let (mut harness, ada) = at_home(&game());
+    harness.run(seconds(1));
+    harness.fail_store(0, 1);
+    request(&mut harness, ada, |services, player| services.set(player, "gold", &5)).unwrap();
+    harness.tick();
+    assert_eq!(datum(&mut harness, ada, "gold"), Some(5));
+
+    let asked = harness.now();
+    harness.fail_store(0, 1);
+    assert!(
+        served::<DatumSet>(&mut harness, ada, |services, player| services.set(player, "gold", &6))
+            .is_ok()
+    );
+    assert!(harness.now() < asked + seconds(1));
+}

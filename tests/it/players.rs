@@ -118,7 +118,7 @@ fn a_link_that_would_overwrite_is_refused_and_loses_nothing() {
         harness.try_join(|join| join.account(&token).link(&identity)),
         Err(Refusal::AccountInUse)
     );
-    let guest = harness.try_join(|join| join.identity(&identity)).unwrap();
+    assert_eq!(harness.status(guest), Status::Playing);
     assert_eq!(
         [guest, ada].map(|client| level(&mut harness, client)),
         [(2, Some(2)), (5, Some(5))]
@@ -202,4 +202,61 @@ fn a_known_player_is_not_let_in_while_the_store_cannot_say_whether_they_are_bann
     let back = harness.leave(bob);
     harness.fail_store(0, u64::MAX);
     assert_eq!(harness.try_join(|_| back).unwrap_err().name(), "store_failed");
+}
+
+#[test]
+fn a_room_that_wakes_from_an_older_save_does_not_bring_back_the_banned_or_the_erased() {
+    let (mut harness, ada) = at_home(&game());
+    let [bob, cy, dee] =
+        ["home", "home", "far"].map(|room| harness.try_join(|join| join.room(room)).unwrap());
+    harness.run(seconds(6));
+    let (tokens, banned) = (
+        [bob, cy].map(|client| harness.client(client).resume_token().unwrap().to_owned()),
+        harness.id(bob),
+    );
+    request(&mut harness, dee, move |services, _| {
+        services.ban_from_game(&banned, seconds(600), "cheats")
+    })
+    .unwrap();
+    harness.erase_player(&harness.id(cy)).unwrap();
+    harness.run(ms(200));
+    harness.crash();
+    let back = tokens.map(|token| harness.add(harness.join().resume(token), perfect()));
+    come_back(&mut harness, &[ada]);
+    assert!(back.iter().all(|client| matches!(harness.status(*client), Status::Ended(_))));
+    assert_eq!(harness.client(ada).roster().len(), 1);
+}
+
+#[test]
+fn a_ban_reaches_a_join_that_is_under_way_and_an_account_through_its_old_guest_id() {
+    for ticks in 0..12 {
+        let (mut harness, [ada, bob]) = start(&game(), [perfect(); 2]);
+        let (back, id) = (harness.leave(bob).room("far"), harness.id(bob));
+        harness.set_store_delay(ms(150));
+        let bob = harness.add(back, perfect());
+        (0..ticks).for_each(|_| harness.tick());
+        request(&mut harness, ada, move |services, _| {
+            services.ban_from_game(&id, seconds(600), "cheats")
+        })
+        .unwrap();
+        harness.run(seconds(4));
+        assert!(
+            matches!(harness.status(bob), Status::Ended(Refusal::Banned { .. })),
+            "after {ticks}"
+        );
+    }
+    let (mut harness, [ada, guest]) = start(&game(), [perfect(); 2]);
+    let (old, token, identity) = (
+        harness.id(guest),
+        harness.sign_in("shop:bob", json!({})),
+        harness.client(guest).identity().unwrap().to_owned(),
+    );
+    let bob = harness.try_join(|join| join.account(token).link(identity)).unwrap();
+    assert!(harness.erase_player(&old).unwrap_err().to_string().contains("shop:bob"));
+    assert_eq!(
+        served(&mut harness, ada, move |services, _| services.ban(&old, seconds(600), "cheats")),
+        Ok(())
+    );
+    harness.run(ms(200));
+    assert!(matches!(harness.status(bob), Status::Ended(Refusal::Banned { .. })));
 }

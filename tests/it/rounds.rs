@@ -182,3 +182,78 @@ fn a_match_that_everyone_leaves_is_recorded_and_closed() {
         &["`best`", "buckets"],
     );
 }
+
+#[test]
+fn leaving_a_rated_match_in_the_break_loses_the_next_round() {
+    let mut harness = Harness::new(
+        &timed::<Flags>()
+            .queue("duel", Queue::default())
+            .settings(|settings| settings.match_rounds = 3),
+        1,
+    )
+    .unwrap();
+    let [ada, bob] = [(); 2].map(|()| harness.add(harness.join().queue("duel"), perfect()));
+    harness.run(seconds(2));
+    results(&mut harness, ada);
+    harness.leave(bob);
+    harness.run(seconds(3));
+    assert_eq!(
+        results(&mut harness, ada)
+            .iter()
+            .map(|line| (&line[..1], line.ends_with("left")))
+            .collect::<Vec<_>>(),
+        [("1", false), ("2", true)]
+    );
+    harness.run(seconds(3));
+    assert_eq!(results(&mut harness, ada).len(), 1);
+}
+
+#[test]
+fn a_backends_match_waits_for_its_latecomer_and_is_not_made_twice() {
+    let mut harness = Harness::new(&timed::<Flags>(), 1).unwrap();
+    let order =
+        json!({ "name": "final", "players": [{ "player": "shop:ada" }, { "player": "shop:bob" }] });
+    assert_eq!(harness.try_join(|join| join.room("@final")), Err(Refusal::NoSuchRoom));
+    harness.book(order.clone()).unwrap();
+    let [ada, bob] = ["shop:ada", "shop:bob"]
+        .map(|player| harness.join().room("@final").account(harness.sign_in(player, json!({}))));
+    let early = harness.try_join(|_| ada).unwrap();
+    harness.client_mut(early).leave();
+    harness.run(seconds(6));
+    let bob = harness.try_join(|_| bob).unwrap();
+    harness.run(seconds(25));
+    assert_eq!(round(&harness, bob).phase, Phase::Waiting);
+    harness.run(seconds(20));
+    assert_eq!(
+        (harness.status(bob), harness.book(order)),
+        (Status::Ended(Refusal::MatchOver(None)), Err(Refusal::RoomExists))
+    );
+    assert_eq!(
+        harness.book(json!({ "players": [{ "player": "ada" }] })).unwrap_err().name(),
+        "bad_request"
+    );
+}
+
+#[test]
+fn more_than_one_report_can_name_are_all_rated_and_one_who_links_is_recorded_once() {
+    let mut harness = Harness::new(
+        &timed::<Flags>()
+            .queue("royale", Queue::of(70, 70))
+            .settings(|settings| settings.seats = 70),
+        1,
+    )
+    .unwrap();
+    let clients = [(); 70].map(|()| harness.add(harness.join().queue("royale"), perfect()));
+    harness.run(seconds(2));
+    results(&mut harness, clients[0]);
+    assert_eq!(count_rows(&mut harness, "SELECT COUNT(*) FROM ratings"), 70);
+
+    let (mut harness, [_, guest]) = start(&timed::<Flags>(), [perfect(); 2]);
+    let (token, identity) = (
+        harness.sign_in("shop:bob", json!({})),
+        harness.client(guest).identity().unwrap().to_owned(),
+    );
+    let bob = harness.try_join(|join| join.account(token).link(identity)).unwrap();
+    results(&mut harness, bob);
+    assert_eq!(history(&mut harness, bob).len(), 1);
+}

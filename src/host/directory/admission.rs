@@ -16,7 +16,7 @@ use crate::{
         Refusal, SeatId,
         join::{Admission, CODE_LENGTH, CODE_MARK, CODE_SIGNS, is_marked},
     },
-    room::{Access, Blueprint, mail::Profile},
+    room::{Access, Blueprint, Queue, mail::Profile},
     store::{Making, RoomKey},
 };
 
@@ -26,16 +26,33 @@ enum Offer {
 }
 
 impl Entry {
+    /// The one that made it.
+    fn queue(&self) -> Option<Queue> {
+        let name =
+            self.booking.as_ref().filter(|booking| booking.rating.is_some())?.queue.as_ref()?;
+        self.blueprint.settings.queue(name).ok().map(|(_, queue)| queue)
+    }
+
     /// Whether the room takes one who has no seat yet, if it has one free.
     fn check_newcomer(&self, applicant: &Applicant, now: Duration) -> Result<(), Refusal> {
         applicant.check_bans(&self.key.name, now)?;
         if matches!(applicant.wish, Wish::Watch) {
             return Ok(());
         }
-        self.door.check_open(now)?;
         let invited = self.booking.as_ref().map_or(&[][..], |booking| &booking.players);
-        if !invited.is_empty() && invited.iter().all(|booked| booked.player != applicant.player) {
-            return Err(Refusal::NotInvited);
+        let booked = invited.iter().find(|booked| booked.player == applicant.player);
+        match self.door.check_open(now) {
+            // A door that is closed until further notice is closed to strangers.
+            Err(Refusal::DoorClosed) if booked.is_some() => {}
+            _ if booked.is_none() && !invited.is_empty() => return Err(Refusal::NotInvited),
+            open => open?,
+        }
+        // Backfill may have taken the place of one who comes back.
+        if let Some((booked, queue)) = booked.zip(self.queue())
+            && self.seating.players().filter(|sitting| sitting.profile.team == booked.team).count()
+                >= queue.team_size() as usize
+        {
+            return Err(Refusal::RoomFull);
         }
         let has_room_for_agent = !self.door.keeps_agents_out
             && !self.seating.is_empty()

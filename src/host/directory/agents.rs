@@ -79,7 +79,7 @@ impl Directory {
             room: self.named_room(&game, room, origin, now)?,
             ..Applicant::new(caller, origin, game, player, Wish::Visit(turn), now)
         };
-        self.vet(applicant, None, now);
+        self.vet(applicant, now);
         Ok(())
     }
 

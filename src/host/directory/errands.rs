@@ -87,19 +87,15 @@ impl Directory {
         outcome: &mut Outcome,
         now: Duration,
     ) {
-        for (_, request) in &commit.requests {
-            match request {
-                Request::Record { .. } => self.expect_deliveries(),
-                Request::Ban(player, ban) if outcome.is_ok() => {
-                    self.enforce(&key.game, player, ban, now)
-                }
-                _ => {}
-            }
+        if commit.requests.iter().any(|(_, request)| matches!(request, Request::Record { .. })) {
+            self.expect_deliveries();
         }
-        if let Ok(Done::Committed { answers, .. }) = outcome {
-            answers.drain(..).for_each(|(number, answer)| {
-                self.post(room, Inbound::Served(number, answer.into()))
-            });
+        let Ok(Done::Committed { answers, .. }) = outcome else { return };
+        for ((_, request), (number, answer)) in commit.requests.iter().zip(answers.drain(..)) {
+            if let (Request::Ban(_, ban), Ok(player)) = (request, &answer) {
+                self.enforce(&key.game, player, ban, now);
+            }
+            self.post(room, Inbound::Served(number, answer.into()));
         }
     }
 

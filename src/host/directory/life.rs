@@ -345,6 +345,7 @@ impl Directory {
             self.fail_to_open(room, silent(), now);
         }
         self.watch_commits(now);
+        mem::take(&mut self.unchecked).into_iter().for_each(|room| self.recheck(room, now));
         mem::take(&mut self.unfetched).into_iter().for_each(|key| self.fetch_mail(key, now));
         for entry in self.rooms.values_mut().filter(|entry| entry.phase == Phase::Closing) {
             let overdue = entry
@@ -404,7 +405,7 @@ impl Directory {
             .chain([
                 Order::Evict(self.quotas.limits.keep()),
                 Order::SweepReplays(now),
-                Order::SweepBans(now),
+                Order::SweepServices(now),
             ])
             .collect::<Vec<_>>()
         {

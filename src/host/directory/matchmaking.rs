@@ -328,6 +328,13 @@ impl Directory {
             );
             if let Ok(seat) = self.give_seat(room, Part::Player, (player, name, profile), origin) {
                 self.keep_until(room, seat, now + limits::TICKET_LIFE);
+                // So that one who is backfilled may come back, as the first may.
+                if let Some(Booking { players, .. }) =
+                    self.rooms.get_mut(&room).and_then(|entry| entry.booking.as_mut())
+                {
+                    players.retain(|booked| booked.player != *player);
+                    players.push(Booked { player: player.clone(), team });
+                }
             }
         }
     }

@@ -139,7 +139,9 @@ enum Purpose {
     Vet(u64),
     /// With the number of the room's request.
     Ask(RoomId, u64),
-    Ban(Caller, String, PlayerId, Ban),
+    Ban(Caller, String, Ban),
+    Erase(Caller, PlayerId),
+    Recheck(RoomId),
     Blame(RoomKey),
     Deliveries,
     Due(String),
@@ -182,6 +184,8 @@ pub(crate) struct Directory {
     setbacks: BTreeMap<RoomKey, Setback>,
     /// Rooms whose mail could not be fetched.
     unfetched: BTreeSet<RoomKey>,
+    /// Rooms whose players could not be rechecked.
+    unchecked: Vec<RoomId>,
     /// Matches whose end did not reach the store. Each sweep tries again.
     unclosed: Vec<ReplayId>,
     next_sweep: Duration,
@@ -233,6 +237,7 @@ impl Directory {
             ordered,
             setbacks,
             unfetched,
+            unchecked: Vec::new(),
             unclosed: Vec::new(),
             next_sweep: Duration::ZERO,
             shutdown: None,
@@ -302,10 +307,17 @@ impl Directory {
             Some(Purpose::Ask(room, number)) => {
                 self.post(room, Inbound::Served(number, outcome.map(Done::into_json).into()))
             }
-            Some(Purpose::Ban(caller, game, player, ban)) => {
-                outcome.is_ok().then(|| self.enforce(&game, &player, &ban, now));
+            Some(Purpose::Ban(caller, game, ban)) => {
+                if let Ok(Done::Json(player)) = &outcome {
+                    self.enforce(&game, player, &ban, now);
+                }
+                self.reply(caller, outcome.map(|_| Done::Nothing))
+            }
+            Some(Purpose::Erase(caller, player)) => {
+                outcome.is_ok().then(|| self.put_out(&player, &Refusal::Erased, now));
                 self.reply(caller, outcome)
             }
+            Some(Purpose::Recheck(room)) => self.rechecked(room, outcome, now),
             Some(Purpose::Blame(key)) => self.blamed(key, &outcome, now),
             Some(Purpose::Deliveries) => self.deliveries_due(outcome, now),
             Some(Purpose::Due(game)) => self.wake_due(&game, outcome, now),

@@ -67,6 +67,8 @@ impl Directory {
         MatchOrder { game, name, options, players, queue }: MatchOrder,
         now: Duration,
     ) -> Result<RoomKey, Refusal> {
+        name.as_deref().map_or(Ok(()), |name| check_key("a room's name", name))?;
+        players.iter().try_for_each(|booked| booked.player.check())?;
         let name = format!(
             "{MATCH_MARK}{}",
             name.unwrap_or_else(|| format!("{:016x}", self.rng.random::<u64>()))

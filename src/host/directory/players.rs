@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use rand::RngExt;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Caller, Directory, Purpose};
+use super::{Caller, Directory, Purpose, RoomId};
 use crate::{
     host::tokens::{Claim, Pass},
     protocol::{
@@ -13,7 +13,7 @@ use crate::{
         service::{Ban, Request},
         text::check_key,
     },
-    store::{Done, Order, RoomKey},
+    store::{Done, Order, Outcome, RoomKey},
 };
 
 #[derive(Clone, Debug)]
@@ -60,7 +60,9 @@ impl Directory {
             PlayerChore::Erase(player) if self.put_out(&player, &Refusal::Erased, now) => {
                 return Err(Refusal::StillSeated);
             }
-            PlayerChore::Erase(player) => self.order(Purpose::Read(caller), Order::Erase(player)),
+            PlayerChore::Erase(player) => {
+                self.order(Purpose::Erase(caller, player.clone()), Order::Erase(player))
+            }
             PlayerChore::Ban { game, player, room, time, reason } => {
                 self.blueprint(&game)?;
                 room.as_deref().map_or(Ok(()), |room| check_key("a room's name", room))?;
@@ -68,12 +70,9 @@ impl Directory {
                     Ban::new(room, time, &reason, now),
                     RoomKey { game: game.clone(), name: String::new() },
                 );
-                let order = Order::Ask {
-                    key,
-                    request: Request::Ban(player.clone(), ban.clone()).into(),
-                    now,
-                };
-                self.order(Purpose::Ban(caller, game, player, ban), order)
+                let order =
+                    Order::Ask { key, request: Request::Ban(player, ban.clone()).into(), now };
+                self.order(Purpose::Ban(caller, game, ban), order)
             }
             PlayerChore::Unban { game, player, room } => {
                 self.blueprint(&game)?;
@@ -114,14 +113,48 @@ impl Directory {
         for (room, seat) in self.whereabouts.get(player).cloned().unwrap_or_default() {
             self.dismiss(room, seat, why.clone(), now);
         }
+        self.vet_again(player, now);
         self.whereabouts.contains_key(player)
     }
 
-    /// The store has the ban.
-    pub(super) fn enforce(&mut self, game: &str, player: &PlayerId, ban: &Ban, now: Duration) {
-        let covered = self.seats_of(player).filter(|(_, entry, _)| {
-            entry.key.game == game && ban.room.as_ref().is_none_or(|room| *room == entry.key.name)
+    /// For joins that have been vetted, and wait for a room.
+    fn vet_again(&mut self, player: &PlayerId, now: Duration) {
+        let waiting = self.rooms.values_mut().flat_map(|entry| {
+            entry.applicants.extract_if(.., |applicant| applicant.player == *player)
         });
+        waiting.collect::<Vec<_>>().into_iter().for_each(|applicant| self.vet(applicant, now));
+    }
+
+    /// A room may have woken from a save that is older than a ban, a link or an erasure.
+    pub(super) fn recheck(&mut self, room: RoomId, now: Duration) {
+        let Some(entry) = self.rooms.get(&room) else { return };
+        let (key, players) = (
+            entry.key.clone(),
+            entry.seating.everyone().map(|sitting| sitting.player.clone()).collect::<Vec<_>>(),
+        );
+        if !players.is_empty() {
+            self.order(Purpose::Recheck(room), Order::Recheck { key, players, now });
+        }
+    }
+
+    pub(super) fn rechecked(&mut self, room: RoomId, outcome: Outcome, now: Duration) {
+        let Ok(Done::Barred(barred)) = outcome else { return self.unchecked.push(room) };
+        for (player, why) in barred {
+            let seats = self.whereabouts.get(&player).cloned().unwrap_or_default();
+            seats
+                .into_iter()
+                .filter(|(at, _)| *at == room)
+                .for_each(|(_, seat)| self.dismiss(room, seat, why.clone(), now));
+        }
+    }
+
+    /// The store has the ban, and has answered with the id that the player has now.
+    pub(super) fn enforce(&mut self, game: &str, answer: &Value, ban: &Ban, now: Duration) {
+        let player = &PlayerId::new(answer.as_str().unwrap_or_default());
+        self.vet_again(player, now);
+        let covered = self
+            .seats_of(player)
+            .filter(|(_, entry, _)| entry.key.game == game && ban.covers(&entry.key.name));
         for (room, seat) in
             covered.map(|(room, _, seat)| (room, seat.sitting.seat)).collect::<Vec<_>>()
         {

@@ -248,9 +248,12 @@ impl Directory {
                     entry.seating.reserved = seats;
                     self.file_in_pool(room);
                 }
-                Report::Awake(sittings) => sittings
-                    .into_iter()
-                    .for_each(|sitting| self.note_seat(room, sitting, Origin::Local, true)),
+                Report::Awake(sittings) => {
+                    sittings
+                        .into_iter()
+                        .for_each(|sitting| self.note_seat(room, sitting, Origin::Local, true));
+                    self.recheck(room, now);
+                }
                 Report::CharacterWanted(player, number) => {
                     let take =
                         Order::Take { key, epoch: entry.epoch, player: player.clone(), from: None };

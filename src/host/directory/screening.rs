@@ -13,7 +13,7 @@ use crate::{
     },
     protocol::{
         Claims, PlayerId, Refusal, clean_text,
-        join::{CODE_MARK, JoinRequest, MATCH_MARK, PartyRequest, spell_room},
+        join::{CODE_MARK, JoinRequest, PartyRequest, spell_room},
         limits,
         text::check_key,
     },
@@ -42,6 +42,8 @@ pub(super) struct Applicant {
     pub player: PlayerId,
     pub name: Option<String>,
     pub claims: Option<Claims>,
+    /// To link to the player.
+    pub guest: Option<PlayerId>,
     pub standing: Standing,
     pub wish: Wish,
     /// With none, any that has a free seat.
@@ -60,7 +62,7 @@ impl Applicant {
         wish: Wish,
         now: Duration,
     ) -> Self {
-        let (name, claims, standing, room, options, has_options) = Default::default();
+        let (name, claims, guest, standing, room, options, has_options) = Default::default();
         Self {
             caller,
             since: now,
@@ -69,6 +71,7 @@ impl Applicant {
             player,
             name,
             claims,
+            guest,
             standing,
             wish,
             room,
@@ -80,11 +83,6 @@ impl Applicant {
     pub fn refusal(self, why: &Refusal) -> Action {
         let why = match (why, &self.wish) {
             (Refusal::NoSuchRoom, Wish::Resume(claim)) => Refusal::MatchOver(claim.queue.clone()),
-            (Refusal::NoSuchRoom, _)
-                if self.room.is_some_and(|name| name.starts_with(MATCH_MARK)) =>
-            {
-                Refusal::MatchOver(None)
-            }
             _ => why.for_players(),
         };
         match self.wish {
@@ -94,11 +92,7 @@ impl Applicant {
     }
 
     pub fn check_bans(&self, room: &str, now: Duration) -> Result<(), Refusal> {
-        let ban = self
-            .standing
-            .bans
-            .iter()
-            .find(|ban| ban.room.as_deref() == Some(room) && ban.until > now);
+        let ban = self.standing.bans.iter().find(|ban| ban.covers(room) && ban.until > now);
         ban.map_or(Ok(()), |ban| Err(ban.refusal()))
     }
 }
@@ -137,7 +131,7 @@ impl Directory {
         self.quotas.spend(origin, Act::Join, now.as_secs_f64())
     }
 
-    /// A ban takes the seat away, so the store need not be asked.
+    /// A ban takes the seat away, as does a recheck when the room wakes, so the store need not be asked.
     fn resume(
         &mut self,
         caller: Caller,
@@ -193,6 +187,7 @@ impl Directory {
         let names =
             request.name.filter(|_| game.settings.typed_names).into_iter().chain(account_name);
         let applicant = Applicant {
+            guest,
             name: names
                 .map(|name| clean_text(&name, limits::NAME_CHARS))
                 .find(|name| !name.is_empty()),
@@ -202,12 +197,8 @@ impl Directory {
             room: self.named_room(&game, request.room, origin, now)?,
             ..Applicant::new(caller, origin, game, player, wish, now)
         };
-        // A seat's identity never changes, so the guest must give up any that it has.
-        if guest.as_ref().is_some_and(|guest| self.put_out(guest, &Refusal::Linked, now)) {
-            return Err(Refusal::StillSeated);
-        }
         if is_known {
-            self.vet(applicant, guest, now)
+            self.vet(applicant, now)
         } else {
             self.place(applicant, now)
         }
@@ -232,7 +223,11 @@ impl Directory {
         Ok(Some(name))
     }
 
-    pub(super) fn vet(&mut self, applicant: Applicant, guest: Option<PlayerId>, now: Duration) {
+    pub(super) fn vet(&mut self, applicant: Applicant, now: Duration) {
+        let guest = applicant
+            .guest
+            .clone()
+            .map(|guest| (guest.clone(), self.whereabouts.contains_key(&guest)));
         let queue =
             if let Wish::Queue(name, _) = &applicant.wish { Some(name.clone()) } else { None };
         self.last_id += 1;
@@ -248,7 +243,13 @@ impl Directory {
     }
 
     pub(super) fn vetted(&mut self, number: u64, outcome: Outcome, now: Duration) {
-        let Some(applicant) = self.vetting.remove(&number) else { return };
+        let Some(mut applicant) = self.vetting.remove(&number) else { return };
+        // A seat's identity never changes, so a guest whose link would be taken gives up any that it has.
+        if let Some(guest) = applicant.guest.take().filter(|_| {
+            matches!(outcome, Ok(_) | Err(Refusal::StillSeated | Refusal::Banned { .. }))
+        }) {
+            self.put_out(&guest, &Refusal::Linked, now);
+        }
         match outcome {
             Ok(Done::Standing(standing)) => self.place(Applicant { standing, ..applicant }, now),
             other => self.actions.push_back(applicant.refusal(&other.err().unwrap_or_else(silent))),

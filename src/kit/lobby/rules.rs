@@ -47,6 +47,11 @@ fn gather(
     mut commands: Commands,
 ) {
     if lobby.has_started {
+        // Or its door would stay closed for good.
+        let is_reserved = info.booking().is_some_and(|booking| !booking.players.is_empty());
+        if !lobby.drop_in && !is_reserved && players.iter().all(|(player, ..)| player.is_ai()) {
+            lobby.has_started = false;
+        }
         return;
     }
     let flags =

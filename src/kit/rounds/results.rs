@@ -12,6 +12,8 @@ pub(super) struct Entrant<S> {
     pub name: String,
     pub team: Option<Team>,
     pub totals: S,
+    /// They left before it began, so they come last, whatever their team does.
+    pub has_forfeited: bool,
 }
 
 /// Best first, each with whatever it came with. Those with nothing have left. If all have a team, the teams' sums
@@ -27,20 +29,23 @@ pub(super) fn rank<S: Score, T>(
         (true, score) => (u32::from(here.is_none()), score),
         (false, score) => (0, -score),
     };
+    let has_played = |entrant: &&(Entrant<S>, Option<T>)| !entrant.0.has_forfeited;
     let mut teams = BTreeMap::<_, (u32, i128)>::new();
-    for entrant in &entrants {
+    for entrant in entrants.iter().filter(has_played) {
         let (sum, own) =
             (teams.entry(entrant.0.team.map(|Team(team)| team)).or_default(), badness(entrant));
         *sum = (sum.0 + own.0, sum.1 + own.1);
     }
     let is_by_team = teams.len() > 1 && !teams.contains_key(&None);
-    let side = |entrant: &(Entrant<S>, _)| {
-        if is_by_team { teams[&entrant.0.team.map(|Team(team)| team)] } else { badness(entrant) }
+    let side = |entrant: &(Entrant<S>, _)| match entrant.0.team {
+        _ if entrant.0.has_forfeited => (u32::MAX, 0),
+        Some(Team(team)) if is_by_team => teams[&Some(team)],
+        _ => badness(entrant),
     };
     let mut sides: Vec<_> = if is_by_team {
         teams.values().copied().collect()
     } else {
-        entrants.iter().map(badness).collect()
+        entrants.iter().filter(has_played).map(badness).collect()
     };
     sides.sort_unstable();
     let mut keyed: Vec<_> = entrants
@@ -48,7 +53,7 @@ pub(super) fn rank<S: Score, T>(
         .map(|entrant| ((side(&entrant), badness(&entrant)), entrant))
         .collect();
     keyed.sort_by_key(|(key, _)| *key);
-    let result = |((side, _), (Entrant { player, name, team, totals }, here)): (
+    let result = |((side, _), (Entrant { player, name, team, totals, .. }, here)): (
         _,
         (Entrant<S>, Option<T>),
     )| {

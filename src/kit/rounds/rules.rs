@@ -70,7 +70,7 @@ enum Whistle {
 #[derive(Resource, Default, Serialize, Deserialize)]
 struct Referee(Option<Whistle>);
 
-/// Those who have left the present round, newest last.
+/// Those who have left the present round, or a rated match in the break before it. The newest is last.
 #[derive(Resource, Default, Serialize, Deserialize)]
 struct Absent<S: Send + Sync + 'static>(Vec<Entrant<S>>);
 
@@ -126,9 +126,12 @@ fn enter<S: Score>(
 ) {
     let earlier =
         absent.0.extract_if(.., |entrant| ids.get(joined.player) == Ok(&entrant.player)).next();
-    commands
-        .entity(joined.player)
-        .try_insert(earlier.map(|entrant| entrant.totals).unwrap_or_default());
+    commands.entity(joined.player).try_insert(
+        earlier
+            .filter(|entrant| !entrant.has_forfeited)
+            .map(|entrant| entrant.totals)
+            .unwrap_or_default(),
+    );
 }
 
 type Players<'w, 's, S> =
@@ -142,20 +145,27 @@ fn entrant<S: Score>(
         name: player.name().into(),
         team: team.copied(),
         totals: totals.clone(),
+        has_forfeited: false,
     }
 }
 
 fn keep_score<S: Score>(
     left: On<Left>,
-    round: Res<Round>,
+    (round, info): (Res<Round>, Res<RoomInfo>),
     players: Players<S>,
     mut absent: ResMut<Absent<S>>,
 ) {
+    let has_forfeited = round.phase == Phase::Break
+        && info.booking().is_some_and(|booking| booking.queue.is_some());
     if let Ok(leaver @ (_, _, id, ..)) = players.get(left.player)
-        && round.phase == Phase::Playing
+        && (round.phase == Phase::Playing || has_forfeited)
         && (!id.is_ai() || id.is_agent())
     {
-        absent.0.push(entrant(leaver));
+        absent.0.push(if has_forfeited {
+            Entrant { totals: S::default(), has_forfeited, ..entrant(leaver) }
+        } else {
+            entrant(leaver)
+        });
         let over = absent.0.len().saturating_sub(limits::LEAVERS);
         absent.0.drain(..over);
     }
@@ -181,26 +191,47 @@ impl<S: Score> Play<'_, '_, S> {
         let may_start = has_people && self.lobby.as_ref().is_none_or(|lobby| lobby.has_started);
         let is_due = self.info.tick() >= self.round.ends_at || whistle == Some(Whistle::End);
         let (number, mut recorded) = (self.round.number, Ok(()));
-        match self.round.phase {
+        let phase = self.round.phase;
+        match phase {
             // A round that is cut short by the server has no result.
             Phase::Playing if self.info.is_closing() => {
                 *self.round = Round { number: number - 1, ..Round::default() }
             }
             Phase::Playing if whistle == Some(Whistle::Restart) => self.start(number),
             Phase::Playing if is_due || !has_people => recorded = self.end(board, has_people),
-            Phase::Waiting if may_start => self.start(number + 1),
+            Phase::Waiting if may_start && !self.waits_for_latecomers() => self.start(number + 1),
+            Phase::Waiting if !has_people && self.round.ends_at > 0 => self.round.ends_at = 0,
             Phase::Break if is_due && may_start => self.start(number + 1),
             Phase::Break if is_due => self.round.phase = Phase::Waiting,
             Phase::Over if is_due => self.commands.finish_match(),
             _ => {}
         }
-        if self.round.phase != Phase::Waiting {
+        if self.round.phase != Phase::Waiting || self.round.ends_at > self.info.tick() {
             let ticks = self.round.ends_at.saturating_sub(self.info.tick());
             self.timers.tick_within(
                 self.info.settings().step().saturating_mul(ticks.try_into().unwrap_or(u32::MAX)),
             );
         }
         Ok(recorded?)
+    }
+
+    /// With no lobby, a match's first round does that itself.
+    fn waits_for_latecomers(&mut self) -> bool {
+        let booked = self
+            .info
+            .booking()
+            .filter(|_| self.lobby.is_none() && self.round.number == 0)
+            .map_or(&[][..], |booking| &booking.players);
+        if booked
+            .iter()
+            .all(|booked| self.players.iter().any(|(_, _, id, ..)| *id == booked.player))
+        {
+            return false;
+        }
+        if self.round.ends_at == 0 {
+            self.round.ends_at = self.after(self.info.settings().lobby_wait);
+        }
+        self.info.tick() < self.round.ends_at
     }
 
     fn after(&self, time: Duration) -> u64 {
@@ -214,7 +245,7 @@ impl<S: Score> Play<'_, '_, S> {
             ends_at: self.after(self.info.settings().round),
             results: Vec::new(),
         };
-        self.absent.0.clear();
+        self.absent.0.retain(|entrant| entrant.has_forfeited);
         self.players
             .iter()
             .for_each(|(player, ..)| _ = self.commands.entity(player).try_insert(S::default()));
@@ -259,8 +290,16 @@ impl<S: Score> Play<'_, '_, S> {
             .and_then(|booking| booking.queue.as_ref())
             .filter(|_| people.len() > 1)
         {
-            let places = people.iter().map(|(result, _)| (&result.player, result.place));
-            asked.push(self.services.rate(queue, &format!("round {number}"), places));
+            // Too many for one report are dealt into several, each with some from every part of the ranking.
+            let reports = people.len().div_ceil(limits::REPORT_PLAYERS);
+            for part in 0..reports {
+                let places = people
+                    .iter()
+                    .skip(part)
+                    .step_by(reports)
+                    .map(|(result, _)| (&result.player, result.place));
+                asked.push(self.services.rate(queue, &format!("round {number}.{part}"), places));
+            }
         }
         for (result, here) in people {
             asked.extend(board.zip(*here).map(|(board, (_, player))| {

@@ -321,6 +321,10 @@ impl Saver {
         world: &mut World,
         is_needed: bool,
     ) -> Result<Option<(SaveKind, Bytes)>, String> {
+        let RoomInfo { life, now, .. } = world.resource();
+        if life.has_failed && services::is_unlanded(world) {
+            self.next_save = self.next_save.min(*now + LOOK_AGAIN_AFTER);
+        }
         let info = world.resource_mut::<RoomInfo>().into_inner();
         let (every, life) = (info.settings().time_between_saves(), &mut info.life);
         self.may_differ = true;

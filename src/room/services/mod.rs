@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use self::requests::{Kind, Open};
 pub(super) use self::requests::{
-    Requests, add_to, ask_again, fail_overdue, flush, next_due, take_answer,
+    Requests, add_to, ask_again, fail_overdue, flush, is_unlanded, next_due, take_answer,
 };
 use super::{
     RoomInfo, RoomSaves,

@@ -61,7 +61,7 @@ pub(super) struct Book {
     /// What each commit carries until the store has answered it.
     #[serde(skip)]
     pub unlanded: BTreeMap<u64, Request>,
-    /// Some of those have not been in a commit, and no read may overtake them.
+    /// Some of those have not been in a commit.
     #[serde(skip)]
     has_unsent: bool,
 }
@@ -100,7 +100,8 @@ pub(in crate::room) fn flush(world: &mut World) -> bool {
     }
     let (book, mut reads) = (&mut world.resource_mut::<Requests>().into_inner().0, Vec::new());
     for (number, request) in mem::take(&mut book.fresh) {
-        book.has_unsent |= request.is_write();
+        // No read may overtake a write, even one whose commit fails.
+        book.has_unsent |= request.is_write() || !book.unlanded.is_empty();
         match book.has_unsent {
             true => drop(book.unlanded.insert(number, request)),
             false => reads.push((number, request)),
@@ -112,7 +113,7 @@ pub(in crate::room) fn flush(world: &mut World) -> bool {
 }
 
 pub(in crate::room) fn add_to(world: &mut World, commit: &mut Commit) {
-    if world.resource::<Requests>().0.unlanded.is_empty() {
+    if !is_unlanded(world) {
         return;
     }
     let mut requests = world.resource_mut::<Requests>();
@@ -132,6 +133,10 @@ pub(in crate::room) fn add_to(world: &mut World, commit: &mut Commit) {
         book.unlanded.clone()
     };
     (commit.requests, book.has_unsent) = (carried.into_iter().collect(), false);
+}
+
+pub(in crate::room) fn is_unlanded(world: &World) -> bool {
+    !world.resource::<Requests>().0.unlanded.is_empty()
 }
 
 pub(in crate::room) fn take_answer(world: &mut World, number: u64, answer: Answer) {
@@ -178,7 +183,9 @@ fn finish(world: &mut World, number: u64, answer: Answer) {
         Kind::Rating => tell::<Rating>,
         Kind::Rated => tell::<Rated>,
         Kind::History => tell::<Vec<RoundRecord>>,
-        Kind::Done => tell::<()>,
+        Kind::Done => |world: &mut World, request, open, answer: Answer| {
+            tell::<()>(world, request, open, answer.map(|_| serde_json::Value::Null))
+        },
     };
     tell(world, RequestId(number), open, answer);
 }

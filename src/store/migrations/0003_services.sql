@@ -13,9 +13,21 @@ CREATE TABLE reports (
     game TEXT NOT NULL,
     room TEXT NOT NULL,
     id TEXT NOT NULL,
+    made_at BIGINT NOT NULL,
     PRIMARY KEY (game, room, id),
     FOREIGN KEY (game, room) REFERENCES rooms ON DELETE CASCADE
 );
+CREATE INDEX reports_by_time ON reports (made_at);
+
+-- Rooms that had a booking and are over.
+CREATE TABLE finished (
+    game TEXT NOT NULL,
+    room TEXT NOT NULL,
+    queue TEXT,
+    ended_at BIGINT NOT NULL,
+    PRIMARY KEY (game, room)
+);
+CREATE INDEX finished_by_time ON finished (ended_at);
 
 -- Ids that are out of use, by their BLAKE3 hash: a linked guest's with its account, or an erased player's.
 CREATE TABLE retired (
