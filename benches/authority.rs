@@ -135,6 +135,8 @@ fn idle() {
     let (program, game, script) =
         (env!("CARGO_BIN_EXE_heronry").into(), "tabletop".into(), "idle".into());
     let idle = live::measure(live::Workload {
+        transport: "udp".into(),
+        dashboard_turns: 0,
         program,
         game,
         script,
@@ -156,6 +158,8 @@ fn beside_colyseus() {
     for (name, _) in ACTS {
         let (program, players) = (env::current_exe().expect("it has a path"), PLAYERS as u64);
         let ours = live::measure(live::Workload {
+            transport: "udp".into(),
+            dashboard_turns: 0,
             program,
             game: "talk".into(),
             script: name.into(),

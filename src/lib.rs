@@ -2,11 +2,11 @@
 //!
 //! A game is a `Game`: a [`Protocol`](protocol::Protocol) that server and clients share, rules that
 //! add ordinary systems to each room, and bot scripts. `Server::run` gives its binary the commands
-//! `demo`, `serve`, `bots`, `check`, `bake`, `rooms`, `players`, `backup`, `restore` and `replay`. Start from [`prelude`].
+//! `demo`, `serve`, `bots`, `check`, `schema`, `bake`, `rooms`, `players`, `backup`, `restore` and `replay`. Start from [`prelude`].
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `client` | the client core, its UDP connection and its Bevy plugin |
+//! | `client` | the client core, its UDP or WebSocket connection and its Bevy plugin |
 //! | `server` | rooms, the host, HTTP, bots, the test harness and the command line |
 //! | `physics3d`, `physics2d` | bevy_rapier in rooms; shapes for queries and movement, in clients too |
 //! | `games` | the shipped games |
@@ -49,7 +49,7 @@ pub use bevy_rapier3d as rapier;
 pub use net::LinkConditions;
 #[cfg(feature = "server")]
 pub use {
-    cli::{Config, RunningServer, Server, StartError, StopError},
+    cli::{Config, RunningServer, Server, StartError, StopError, Tls},
     game::Game,
     host::Limits,
     services::accounts::Issuer,

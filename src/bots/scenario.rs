@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::Report;
 use crate::{
     Game,
+    client::Transport,
     net::LinkConditions,
     protocol::toml_file::{KeyFault, in_range},
 };
@@ -47,6 +48,9 @@ pub(crate) struct Group {
     /// The script to run [default: the game's first]
     #[arg(long, value_name = "NAME")]
     pub script: Option<String>,
+    /// What carries their play [default: udp]
+    #[arg(long)]
+    pub transport: Option<Transport>,
     /// Spread the joins over this many seconds
     #[arg(long, value_name = "S")]
     pub ramp_seconds: Option<f64>,

@@ -14,7 +14,7 @@ use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 use super::{Mind, Report, Scenario, Tally};
 use crate::{
     Game,
-    client::{Client, ClientEvent, Connection, Join, Status, Traffic},
+    client::{Client, ClientEvent, Connection, Join, Status, Traffic, Transport},
     net::LinkConditions,
     protocol::Refusal,
 };
@@ -46,6 +46,7 @@ enum Stage {
 struct Member {
     join: Join,
     conditions: LinkConditions,
+    transport: Transport,
     seed: u64,
     mind: Mind,
     stage: Stage,
@@ -115,6 +116,7 @@ impl Swarm {
                         .into_iter()
                         .fold(join.clone().name(format!("bot-{}", members.len() + 1)), Join::room),
                     conditions: group.conditions(),
+                    transport: group.transport.unwrap_or(Transport::Udp),
                     seed: rng.random(),
                     mind: Mind::new(game.script(group.script.as_deref())?, rng.random()),
                     stage: Stage::Waiting,
@@ -206,6 +208,7 @@ impl Swarm {
         }
         let connection = member.connection.get_or_insert_with(|| {
             let connection = Connection::new(&self.server, member.join.clone())
+                .only(member.transport)
                 .conditioned(member.conditions, member.seed);
             self.admin_token.iter().fold(connection, Connection::admin_token)
         });

@@ -28,6 +28,8 @@ pub(super) enum Command {
     Bots(Box<Bots>),
     /// Play each game in memory, with its bots and at random, and report its faults
     Check(Check),
+    /// Print a game's protocol, as JSON or as TypeScript types
+    Schema(Schema),
     /// Make the walking graph of a map, as a .routes file beside it
     Bake(Bake),
     /// List, kick from, close, restore or reset a running server's rooms
@@ -66,6 +68,18 @@ pub(super) struct Serve {
     /// Declare that a proxy in front of the HTTP port does TLS and sets X-Forwarded-For
     #[arg(long, env = "HERONRY_BEHIND_PROXY", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", value_parser = clap::builder::BoolishValueParser::new())]
     pub behind_proxy: Option<bool>,
+    /// A PEM file of certificates, to serve HTTPS
+    #[arg(long, env = "HERONRY_TLS_CERT", value_name = "FILE", requires = "tls_key")]
+    pub tls_cert: Option<PathBuf>,
+    /// The PEM file of its private key
+    #[arg(long, env = "HERONRY_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    pub tls_key: Option<PathBuf>,
+    /// Other sites whose pages may play here, such as https://play.example.com
+    #[arg(long, env = "HERONRY_ORIGINS", value_name = "ORIGIN", value_delimiter = ',')]
+    pub origins: Vec<String>,
+    /// Log one JSON object a line
+    #[arg(long, env = "HERONRY_LOG_JSON", value_parser = clap::builder::BoolishValueParser::new())]
+    pub log_json: bool,
     /// At SIGTERM, let matches finish for up to this long, such as 10m [default: 0s]
     #[arg(long, env = "HERONRY_DRAIN", value_name = "TIME", value_parser = parse_duration)]
     pub drain: Option<Duration>,
@@ -117,6 +131,18 @@ pub(super) struct Check {
     /// In place of playing, load every room and character of a backup or a data folder, and change nothing
     #[arg(long, value_name = "PATH", conflicts_with_all = ["runs", "seed", "seconds"])]
     pub saves: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(super) struct Schema {
+    /// The game [default: the first]
+    pub game: Option<String>,
+    /// Print types for the web client
+    #[arg(long)]
+    pub typescript: bool,
+    /// The server's config file, for the relays that it adds
+    #[arg(long, env = "HERONRY_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -228,8 +254,12 @@ pub(super) struct Rooms {
 pub(super) enum RoomsAction {
     /// List the rooms that are awake (the default)
     List,
-    /// Show one room's players and stage times
+    /// List the rooms that last fell asleep
+    Asleep,
+    /// Show one room's players, stage times, bandwidth and last events; with --json, its state too
     Inspect { game: String, room: String },
+    /// Show a line of text to everyone in a room
+    Notice { game: String, room: String, text: String },
     /// Free a seat
     Kick {
         game: String,

@@ -39,6 +39,10 @@ pub struct Config {
     pub public_udp: Vec<SocketAddr>,
     /// A proxy in front of `http` does TLS, and its `X-Forwarded-For` is believed.
     pub behind_proxy: bool,
+    /// With this, `http` takes only HTTPS.
+    pub tls: Option<Tls>,
+    /// The sites whose pages may use the server, besides its own: each a scheme and a host, or `*` for all.
+    pub origins: Vec<String>,
     /// The folder for the store and the admin token.
     pub data: PathBuf,
     /// Threads that tick rooms. One for each core by default, and at least two.
@@ -73,6 +77,16 @@ pub struct Config {
     pub relays: BTreeMap<String, Relay>,
 }
 
+/// The PEM files for HTTPS. They are read at the start.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tls {
+    /// The server's certificate, and then any that vouch for it.
+    pub cert: PathBuf,
+    /// Its private key.
+    pub key: PathBuf,
+}
+
 impl Default for Config {
     fn default() -> Self {
         let local = (Ipv4Addr::LOCALHOST, 7700).into();
@@ -81,6 +95,8 @@ impl Default for Config {
             udp: local,
             public_udp: Vec::new(),
             behind_proxy: false,
+            tls: None,
+            origins: Vec::new(),
             data: DEFAULT_DATA.into(),
             workers: std::thread::available_parallelism().map_or(1, NonZero::get).max(2),
             stuck_after: Duration::from_secs(5),
@@ -133,6 +149,7 @@ impl Config {
             .accounts
             .iter_mut()
             .flat_map(|issuer| &mut issuer.public_key)
+            .chain(config.tls.iter_mut().flat_map(|tls| [&mut tls.cert, &mut tls.key]))
             .for_each(|path| *path = folder.join(&path));
         config.check().map_err(|fault| file.locate(fault))?;
         for (name, relay) in std::mem::take(&mut config.relays) {
@@ -185,6 +202,20 @@ impl Config {
             self.stop_within,
             Duration::from_millis(100)..=Duration::from_secs(3_600),
         )?;
+        let is_origin = |origin: &&String| {
+            *origin == "*"
+                || origin
+                    .split_once("://")
+                    .is_some_and(|(_, host)| !host.is_empty() && !host.contains(['/', '*', ' ']))
+        };
+        if let Some(odd) = self.origins.iter().find(|origin| !is_origin(origin)) {
+            return Err(KeyFault::new(
+                "origins",
+                format!(
+                    "has {odd:?}; write a scheme and a host with no path, such as https://play.example.com, or *"
+                ),
+            ));
+        }
         for (index, issuer) in self.accounts.iter().enumerate() {
             issuer
                 .check(&self.accounts[..index])

@@ -8,16 +8,23 @@ use crate::{
     bots::{Group, Scenario, Swarm},
 };
 
+const ROOM: &str = "demo";
 const MOST_BOTS: u32 = 200;
 
 pub(super) fn run(games: &[Game], config: Config, seconds: Option<f64>) -> Outcome {
     let data = config.data.clone();
-    let mut server = RunningServer::start(games, config)?;
+    let mut server = RunningServer::start(games, config, Some(ROOM))?;
+    writeln!(
+        io::stdout(),
+        "Play:      {}/\nDashboard: {}  (this link works once)",
+        server.url(),
+        server.sign_in_link()
+    )?;
     // A quarter of the seats stay free for whoever wants to join in.
     let group = |game: &Game| Group {
         game: Some(game.name.clone()),
         count: Some((game.settings.seats * 3 / 4).clamp(1, MOST_BOTS)),
-        room: Some("demo".into()),
+        room: Some(ROOM.into()),
         latency_ms: Some(60.0),
         ..Group::default()
     };

@@ -12,9 +12,10 @@ mod players;
 mod replay;
 mod rooms;
 mod running;
+mod schema;
 mod server;
 
-pub use config::Config;
+pub use config::{Config, Tls};
 pub use running::{RunningServer, StartError, StopError};
 pub use server::Server;
 

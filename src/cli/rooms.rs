@@ -1,6 +1,13 @@
 //! The `rooms` command: the admin API from a terminal.
 
-use std::io::{self, Write};
+use std::{
+    io::{self, Write},
+    thread,
+    time::Duration,
+};
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
 
 use super::{
     Outcome,
@@ -9,7 +16,7 @@ use super::{
 use crate::{
     host::RoomSummary,
     http::Order,
-    protocol::{Refusal, SeatId},
+    protocol::{SeatId, clean_text, text::date},
     store::SaveInfo,
 };
 
@@ -39,39 +46,33 @@ pub(super) fn run(args: Rooms) -> Outcome {
                 )?;
             }
         }
-        RoomsAction::Inspect { game, room } => {
-            let room = list()?
-                .into_iter()
-                .find(|found| found.game == game && found.name == room)
-                .ok_or(Refusal::NoSuchRoom)?;
+        RoomsAction::Asleep => {
+            let rooms: Vec<Value> = args.admin.call("asleep", None::<&()>)?;
             if args.json {
-                return Ok(writeln!(out, "{}", serde_json::to_string(&room)?)?);
+                return Ok(writeln!(out, "{}", Value::from(rooms))?);
             }
-            writeln!(
-                out,
-                "tick {}, {} skipped, options {}\n\n{:10} {:>8} {:>8} {:>8}",
-                room.tick, room.skipped_ticks, room.options, "STAGE", "P50 MS", "P95 MS", "MAX MS"
-            )?;
-            for time in &room.stages {
+            writeln!(out, "{:12} {:24} SINCE", "GAME", "ROOM")?;
+            for room in &rooms {
                 writeln!(
                     out,
-                    "{:10} {:>8.3} {:>8.3} {:>8.3}",
-                    format!("{:?}", time.stage),
-                    time.p50_ms,
-                    time.p95_ms,
-                    time.max_ms
+                    "{:12} {:24} {}",
+                    text(&room["game"]),
+                    text(&room["name"]),
+                    time(&room["slept_at_ms"])
                 )?;
             }
-            writeln!(out, "\n SEAT {:40} NAME", "PLAYER")?;
-            for (seat, id) in &room.ids {
-                let watcher = room.watchers.get(seat).map(|name| format!("{name} (watching)"));
-                writeln!(
-                    out,
-                    "{seat:>5} {:40} {}",
-                    id.as_str(),
-                    room.players.get(seat).cloned().or(watcher).unwrap_or_default()
-                )?;
-            }
+        }
+        RoomsAction::Inspect { game, room } => {
+            let [game, room] =
+                [&game, &room].map(|name| utf8_percent_encode(name, NON_ALPHANUMERIC));
+            let look = || args.admin.call::<Value>(&format!("rooms/{game}/{room}"), None::<&()>);
+            // Bandwidth is measured between two looks.
+            let room =
+                look().map(|_| thread::sleep(Duration::from_millis(500))).and_then(|()| look())?;
+            if args.json { writeln!(out, "{room}")? } else { describe(&room, &mut out)? }
+        }
+        RoomsAction::Notice { game, room, text } => {
+            _ = order("notice", Order { game, room, text: Some(text), ..Order::default() })?
         }
         RoomsAction::Kick { game, room, seat, reason } => {
             _ = order(
@@ -119,10 +120,60 @@ pub(super) fn run(args: Rooms) -> Outcome {
                     out,
                     "{number:>8}  {:8} {} {tick:>10} {bytes:>10}",
                     <&str>::from(kind),
-                    crate::protocol::text::date(saved_at_ms / 1_000)
+                    date(saved_at_ms / 1_000)
                 )?;
             }
         }
     }
     Ok(())
+}
+
+/// With nothing in it that a terminal would act on.
+fn text(value: &Value) -> String {
+    match value {
+        Value::Null => "-".into(),
+        Value::String(text) => clean_text(text, usize::MAX),
+        other => other.to_string(),
+    }
+}
+
+fn time(milliseconds: &Value) -> String {
+    date(milliseconds.as_u64().unwrap_or(0) / 1_000)
+}
+
+fn describe(room: &Value, out: &mut impl Write) -> io::Result<()> {
+    let rows = |key: &str| room[key].as_array().into_iter().flatten();
+    writeln!(
+        out,
+        "tick {}, {} skipped, {} entities, options {}",
+        room["tick"], room["skipped_ticks"], room["entity_count"], room["options"]
+    )?;
+    writeln!(out, "\n{:10} {:>8} {:>8} {:>8}", "STAGE", "P50 MS", "P95 MS", "MAX MS")?;
+    for stage in rows("stages") {
+        let [p50, p95, max] =
+            ["p50_ms", "p95_ms", "max_ms"].map(|key| stage[key].as_f64().unwrap_or(0.0));
+        writeln!(out, "{:10} {p50:>8.3} {p95:>8.3} {max:>8.3}", text(&stage["stage"]))?;
+    }
+    writeln!(out, "\n{:24} {:>10}", "SENT", "BYTES/S")?;
+    for (name, rate) in room["bytes_per_s"].as_object().into_iter().flatten() {
+        writeln!(out, "{name:24} {:>10.0}", rate.as_f64().unwrap_or(0.0))?;
+    }
+    writeln!(out, "\n SEAT {:8} {:>7} {:>5} {:40} NAME", "IS", "TRIP MS", "LOSS", "PLAYER")?;
+    for link in rows("links") {
+        let [seat, class, trip, player, name] =
+            ["seat", "class", "round_trip_ms", "player", "name"].map(|key| text(&link[key]));
+        let loss = link["loss"].as_f64().map_or("-".into(), |loss| format!("{:.0}%", loss * 100.0));
+        writeln!(out, "{seat:>5} {class:8} {trip:>7} {loss:>5} {player:40} {name}")?;
+    }
+    writeln!(out, "\n{:20} {:>5} EVENT", "TIME", "SEAT")?;
+    rows("events").try_for_each(|event| {
+        writeln!(
+            out,
+            "{} {:>5} {} {}",
+            time(&event["time_ms"]),
+            text(&event["seat"]),
+            text(&event["kind"]),
+            text(&event["detail"])
+        )
+    })
 }

@@ -16,7 +16,7 @@ use super::Config;
 use crate::{
     Game,
     host::{Host, Outside, clock, directory::Directory, quotas::Quotas, tokens::Signer},
-    http::{self, Access},
+    http::{self, Access, Sessions},
     net::listener::Listener,
     protocol::WiringError,
     services::{accounts::Accounts, webhook::Webhook},
@@ -65,6 +65,8 @@ pub struct RunningServer {
     listener: Arc<Listener>,
     http: SocketAddr,
     admin_token: String,
+    sessions: Arc<Sessions>,
+    is_secure: bool,
     stop_within: Duration,
     /// For UDP and for the store, until it has stopped.
     threads: Option<[JoinHandle<()>; 2]>,
@@ -73,13 +75,25 @@ pub struct RunningServer {
 }
 
 impl RunningServer {
-    pub(super) fn start(games: &[Game], config: Config) -> Result<Self, StartError> {
+    /// `home` is the room that the play page joins, unless its address names another.
+    pub(super) fn start(
+        games: &[Game],
+        config: Config,
+        home: Option<&'static str>,
+    ) -> Result<Self, StartError> {
         check(games, &config).map_err(StartError::Config)?;
         let blueprints = games.iter().map(Game::blueprint).collect::<Result<Vec<_>, _>>()?;
         let accounts = Accounts::new(config.accounts.clone()).map_err(StartError::Config)?;
         let webhook =
             config.webhook.as_ref().map(|url| Webhook::new(url, config.webhook_secret.as_deref()));
         let webhook = webhook.transpose().map_err(|fault| StartError::Config(fault.to_string()))?;
+        let tls = config
+            .tls
+            .as_ref()
+            .map(|tls| http::acceptor(&tls.cert, &tls.key))
+            .transpose()
+            .map_err(StartError::Config)?;
+        let site = http::Site::new(&blueprints, home);
         let unusable = |error: StoreError| {
             StartError::Store(format!(
                 "cannot use the data folder {}: {error}",
@@ -146,21 +160,24 @@ impl RunningServer {
             .spawn(database, lock, move |outcomes| answered.stored(outcomes))
             .map_err(cannot("start a thread"))?;
         let threads = Some([bound.spawn(host.clone()).map_err(cannot("start a thread"))?, store]);
-        runtime.spawn(http::serve(
-            tcp,
-            host.clone(),
-            Access {
-                admin_token: admin_token.clone(),
-                behind_proxy: config.behind_proxy,
-                accounts,
-            },
-        ));
+        let (sessions, is_secure) = (Arc::<Sessions>::default(), tls.is_some());
+        let access = Access {
+            admin_token: admin_token.clone(),
+            sessions: sessions.clone(),
+            behind_proxy: config.behind_proxy,
+            is_secure: is_secure || config.behind_proxy,
+            origins: config.origins,
+            accounts,
+        };
+        runtime.spawn(http::serve(tcp, tls, http::Shared { host: host.clone(), access, site }));
         tracing::info!(%http, udp = %listener.address, udp_buffer_kib = listener.receive_buffer_bytes >> 10, data = %config.data.display(), "taking joins");
         Ok(Self {
             host,
             listener,
             http,
             admin_token,
+            sessions,
+            is_secure,
             stop_within: config.stop_within,
             threads,
             runtimes: vec![runtime, far],
@@ -169,7 +186,12 @@ impl RunningServer {
 
     /// The address to give a client on this machine.
     pub fn url(&self) -> String {
-        format!("http://{}", self.http)
+        format!("http{}://{}", if self.is_secure { "s" } else { "" }, self.http)
+    }
+
+    /// An address that signs one browser in to the dashboard, once.
+    pub fn sign_in_link(&self) -> String {
+        format!("{}/admin#{}", self.url(), self.sessions.invite(clock()))
     }
 
     /// The address that the UDP socket is bound to.
@@ -253,9 +275,12 @@ fn check(games: &[Game], config: &Config) -> Result<(), String> {
     if config.admin_token.as_ref().is_some_and(|token| token.trim().is_empty()) {
         return Err("the admin token is empty; set a secret one, or none to have one made".into());
     }
-    if !config.http.ip().to_canonical().is_loopback() && !config.behind_proxy {
+    if !config.http.ip().to_canonical().is_loopback()
+        && !config.behind_proxy
+        && config.tls.is_none()
+    {
         return Err(format!(
-            "{} is not a loopback address, and tickets carry keys: put a TLS proxy in front of it and pass --behind-proxy",
+            "{} is not a loopback address, and tickets carry keys: pass --tls-cert and --tls-key, or put a TLS proxy in front of it and pass --behind-proxy",
             config.http
         ));
     }

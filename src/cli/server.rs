@@ -11,9 +11,9 @@ use clap::Parser;
 use tracing_subscriber::EnvFilter;
 
 use super::{
-    Config, Misuse, Outcome, RunningServer, StartError,
+    Config, Misuse, Outcome, RunningServer, StartError, Tls,
     args::{Command, Serve},
-    backup, bake, bots, check, demo, players, replay, rooms,
+    backup, bake, bots, check, demo, players, replay, rooms, schema,
 };
 use crate::Game;
 
@@ -47,7 +47,7 @@ impl Server {
 
     /// Starts serving on other threads, for a program that has its own command line, or a test.
     pub fn start(&self, config: Config) -> Result<RunningServer, StartError> {
-        RunningServer::start(&self.games, config)
+        RunningServer::start(&self.games, config, None)
     }
 
     /// Runs the command that the process was given. Logs go to standard error, filtered by
@@ -55,14 +55,17 @@ impl Server {
     pub fn run(mut self) -> ExitCode {
         let command = Command::parse();
         let filter = EnvFilter::try_from_env("HERONRY_LOG").unwrap_or_else(|_| "info".into());
-        // A game may have set its own subscriber, which then stays.
-        tracing_subscriber::fmt()
+        let log = tracing_subscriber::fmt()
             .with_env_filter(filter)
             .with_writer(io::stderr)
-            .with_ansi(io::stderr().is_terminal())
-            .with_target(false)
-            .try_init()
-            .ok();
+            .with_target(false);
+        // A game may have set its own subscriber, which then stays.
+        match &command {
+            Command::Serve(serve) | Command::Demo { serve, .. } if serve.log_json => {
+                log.json().flatten_event(true).with_current_span(false).try_init().ok()
+            }
+            _ => log.with_ansi(io::stderr().is_terminal()).try_init().ok(),
+        };
         let outcome = match command {
             Command::Serve(serve) => self.serve(serve),
             Command::Demo { seconds, serve } => {
@@ -72,6 +75,7 @@ impl Server {
             Command::Check(args) => check::run(&mut self.games, &args),
             Command::Backup(args) => backup::back_up(&args),
             Command::Restore(args) => backup::restore(&args),
+            Command::Schema(args) => schema::run(&mut self.games, args),
             Command::Bake(args) => bake::run(&args),
             Command::Rooms(args) => rooms::run(args),
             Command::Players(args) => players::run(args),
@@ -105,6 +109,12 @@ impl Server {
                 flags.public_udp
             },
             behind_proxy: flags.behind_proxy.unwrap_or(file.behind_proxy),
+            tls: flags
+                .tls_cert
+                .zip(flags.tls_key)
+                .map(|(cert, key)| Tls { cert, key })
+                .or(file.tls),
+            origins: if flags.origins.is_empty() { file.origins } else { flags.origins },
             data: flags.data.unwrap_or(file.data),
             drain: flags.drain.unwrap_or(file.drain),
             admin_token: admin_token(),

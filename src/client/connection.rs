@@ -1,18 +1,24 @@
-//! Runs a client over the network: HTTP for tickets, UDP for play.
+//! Runs a client over the network: HTTP for tickets, and UDP or a WebSocket for play.
 
 use std::{
     ops::{Deref, DerefMut},
-    sync::{Arc, LazyLock, OnceLock},
+    sync::{Arc, LazyLock},
     thread,
     time::{Duration, Instant},
 };
 
 use bevy_ecs::prelude::*;
+use parking_lot::Mutex;
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Client, Join, Status};
 use crate::{
-    net::{LinkConditions, dialer::Dialer},
+    net::{
+        Carrier, LinkConditions,
+        dialer::Dialer,
+        web::WebLink,
+        web_dialer::{self, OWN_ROOTS, WebDialer},
+    },
     protocol::{
         Refusal,
         join::{ErrorResponse, JoinRequest, JoinResponse},
@@ -22,6 +28,20 @@ use crate::{
 
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(120);
 const HTTP_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// What carries a [`Connection`]'s play.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[cfg_attr(feature = "server", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+pub enum Transport {
+    /// Encrypted datagrams.
+    Udp,
+    /// A WebSocket on the server's HTTP port.
+    Websocket,
+}
+
+/// With its WebSocket, if one was asked for and a seat is reserved.
+type Answer = Result<(JoinResponse, Option<WebLink>), Refusal>;
 
 /// A [`Client`] with a network under it. It never blocks; call [`update`](Self::update) at least
 /// once a tick. Dropping it leaves the room.
@@ -45,8 +65,13 @@ pub struct Connection {
     conditions: LinkConditions,
     seed: u64,
     started: Instant,
-    answer: Option<Arc<OnceLock<Result<JoinResponse, Refusal>>>>,
-    dialer: Option<Box<Dialer>>,
+    transport: Transport,
+    /// Whether it may try the other.
+    may_switch: bool,
+    /// The server has not been heard on the last link.
+    is_unheard: bool,
+    answer: Option<Arc<Mutex<Option<Answer>>>>,
+    dialer: Option<Box<dyn Carrier>>,
     /// Nobody has been told of the dialer's socket yet.
     has_new_socket: bool,
 }
@@ -61,13 +86,27 @@ impl Connection {
             conditions: LinkConditions::default(),
             seed: 0,
             started: Instant::now(),
+            transport: Transport::Udp,
+            may_switch: true,
+            is_unheard: false,
             answer: None,
             dialer: None,
             has_new_socket: false,
         }
     }
 
-    /// Spoils the UDP link on purpose, repeatably for one `seed`.
+    /// Uses only this. By default it begins with UDP, and changes over whenever a link stays silent from the start.
+    pub fn only(mut self, transport: Transport) -> Self {
+        (self.transport, self.may_switch) = (transport, false);
+        self
+    }
+
+    /// The one that it uses, or will try next.
+    pub fn transport(&self) -> Transport {
+        self.transport
+    }
+
+    /// Spoils the link on purpose, repeatably for one `seed`.
     pub fn conditioned(mut self, conditions: LinkConditions, seed: u64) -> Self {
         (self.conditions, self.seed) = (conditions, seed);
         self
@@ -89,19 +128,27 @@ impl Connection {
         let now = self.started.elapsed();
         if let Some(request) = self.client.poll_join(now) {
             self.dialer = None;
+            if std::mem::take(&mut self.is_unheard) && self.may_switch {
+                self.transport = if self.transport == Transport::Udp {
+                    Transport::Websocket
+                } else {
+                    Transport::Udp
+                };
+            }
             self.ask(request);
         }
-        if let Some(answer) = self
-            .answer
-            .take_if(|answer| answer.get().is_some())
-            .and_then(|answer| answer.get().cloned())
-        {
-            let admission = answer.and_then(|JoinResponse { admission, ticket }| {
+        if let Some(answer) = self.answer.as_ref().and_then(|slot| slot.lock().take()) {
+            self.answer = None;
+            let admission = answer.and_then(|(JoinResponse { admission, ticket }, link)| {
                 if let Some(ticket) = ticket {
                     self.seed = self.seed.wrapping_add(1);
-                    self.dialer =
-                        Some(Dialer::new(&ticket, now, self.conditions, self.seed)?.into());
-                    self.has_new_socket = true;
+                    (self.has_new_socket, self.is_unheard) = (true, true);
+                    self.dialer = Some(match link {
+                        Some(link) => {
+                            Box::new(WebDialer::new(link, now, self.conditions, self.seed))
+                        }
+                        None => Box::new(Dialer::new(&ticket, now, self.conditions, self.seed)?),
+                    });
                 }
                 Ok(admission)
             });
@@ -109,10 +156,14 @@ impl Connection {
         }
 
         let Some(dialer) = &mut self.dialer else { return };
-        let heard = dialer.receive(now, read_socket, |item| self.client.handle_item(now, item));
-        self.client.traffic.wire_bytes += std::mem::take(&mut dialer.received_bytes);
+        let heard =
+            dialer.receive(now, read_socket, &mut |item| self.client.handle_item(now, item));
+        self.client.traffic.wire_bytes += dialer.take_received_bytes();
         match heard {
-            Ok(true) => self.client.handle_heartbeat(now),
+            Ok(true) => {
+                self.is_unheard = false;
+                self.client.handle_heartbeat(now)
+            }
             Ok(false) => {}
             Err(why) => self.lose_link(now, why),
         }
@@ -125,7 +176,7 @@ impl Connection {
             on_tick(&mut self.client);
         }
         let Some(dialer) = &mut self.dialer else { return };
-        let queued = self.client.poll_items().try_for_each(|item| dialer.link.send(item));
+        let queued = self.client.poll_items().try_for_each(|item| dialer.send(item));
         if let Err(why) = queued.and_then(|()| dialer.flush(now)) {
             self.lose_link(now, why);
         }
@@ -137,11 +188,15 @@ impl Connection {
     }
 
     fn ask(&mut self, request: JoinRequest) {
+        let request = JoinRequest { websocket: self.transport == Transport::Websocket, ..request };
         let answer = self.answer.insert(Arc::default());
         let (url, token, slot) = (self.url.clone(), self.admin_token.clone(), answer.clone());
-        let asking = move || drop(slot.set(call(&url, "/join", token.as_deref(), Some(&request))));
+        let asking = move || {
+            let joined = join(&url, token.as_deref(), &request);
+            *slot.lock() = Some(joined);
+        };
         if let Err(error) = thread::Builder::new().name("heronry-join".into()).spawn(asking) {
-            answer.get_or_init(|| Err(Refusal::Unreachable(format!("{}: {error}", self.url))));
+            *answer.lock() = Some(Err(Refusal::Unreachable(format!("{}: {error}", self.url))));
         }
     }
 }
@@ -190,7 +245,7 @@ impl Drop for Connection {
             self.dialer.as_mut().filter(|_| *self.client.status() != Status::Resuming)
         {
             self.client.leave();
-            self.client.poll_items().try_for_each(|item| dialer.link.send(item)).ok();
+            self.client.poll_items().try_for_each(|item| dialer.send(item)).ok();
             dialer.hang_up(self.started.elapsed());
         } else if *self.client.status() == Status::Queued {
             self.client.leave();
@@ -200,6 +255,25 @@ impl Drop for Connection {
                 .for_each(|cancel| self.ask(cancel));
         }
     }
+}
+
+fn url(server: &str, path: &str) -> String {
+    let scheme = if server.contains("://") { "" } else { "http://" };
+    format!("{scheme}{}{path}", server.trim_end_matches('/'))
+}
+
+fn join(server: &str, token: Option<&str>, request: &JoinRequest) -> Answer {
+    let response: JoinResponse = call(server, "/join", token, Some(request))?;
+    let link = response
+        .ticket
+        .as_ref()
+        .filter(|_| request.websocket)
+        .map(|path| web_dialer::connect(&url(server, path)));
+    Ok((
+        response,
+        link.transpose()
+            .map_err(|error| Refusal::Unreachable(format!("{server} over a WebSocket: {error}")))?,
+    ))
 }
 
 /// A blocking JSON call to a server: a POST with a body, a GET without.
@@ -222,7 +296,15 @@ pub(super) fn request(
     body: Option<&impl Serialize>,
 ) -> Result<ureq::Body, Refusal> {
     static AGENT: LazyLock<ureq::Agent> = LazyLock::new(|| {
+        let own = OWN_ROOTS.as_ref().map(|own| {
+            own.iter().map(|root| ureq::tls::Certificate::from_der(root).to_owned()).into()
+        });
         let config = ureq::Agent::config_builder()
+            .tls_config(
+                ureq::tls::TlsConfig::builder()
+                    .root_certs(own.unwrap_or(ureq::tls::RootCerts::WebPki))
+                    .build(),
+            )
             .http_status_as_error(false)
             .timeout_resolve(Some(HTTP_TIMEOUT))
             .timeout_connect(Some(HTTP_TIMEOUT))
@@ -233,9 +315,7 @@ pub(super) fn request(
     });
     let unreachable =
         |cause: &dyn std::fmt::Display| Refusal::Unreachable(format!("{server}: {cause}"));
-    let scheme = if server.contains("://") { "" } else { "http://" };
-    let mut request = ureq::http::Request::builder()
-        .uri(format!("{scheme}{}{path}", server.trim_end_matches('/')));
+    let mut request = ureq::http::Request::builder().uri(url(server, path));
     if let Some(token) = token {
         request = request.header("authorization", format!("Bearer {token}"));
     }

@@ -217,7 +217,7 @@ impl Client {
         self.now = now;
         if self.standing.is_silent(now) {
             self.fail(Refusal::Unreachable(
-                "the server over UDP; check its public address and the firewall".into(),
+                "the server on the link that it gave; for UDP, check its public address and the firewall".into(),
             ));
         }
         let is_playing = *self.status() == Status::Playing;

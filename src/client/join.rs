@@ -53,6 +53,7 @@ impl Join {
                 queue: None,
                 party: None,
                 cancel: false,
+                websocket: false,
             },
         }
     }

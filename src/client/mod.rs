@@ -27,9 +27,9 @@ mod view_clock;
 mod writes;
 
 pub use self::core::{Client, Traffic};
-pub use connection::Connection;
 #[cfg(feature = "server")]
 pub(crate) use connection::call;
+pub use connection::{Connection, Transport};
 pub use events::{Answer, Ask, CallId, ClientEvent, Letter, Question};
 pub use join::Join;
 pub use listings::{list_rooms, read_leaderboard};

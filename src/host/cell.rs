@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use super::{
     directory::RoomId,
     schedule::{Place, Queue},
+    watch::Watch,
     workers::Job,
 };
 use crate::room::{RoomPlan, Timings, mail::Inbound};
@@ -38,6 +39,9 @@ pub(super) struct Cell {
     inbox: Mutex<Inbox>,
     queue: Weak<Queue<Job>>,
     pub progress: Mutex<Progress>,
+    pub watch: Mutex<Watch>,
+    /// So that a worker need not lock that.
+    pub is_watched: AtomicBool,
     /// Set by the watchdog. Whatever the room's tick gives, if it ever returns, is thrown away.
     pub is_abandoned: AtomicBool,
     pub is_forgotten: AtomicBool,
@@ -52,7 +56,8 @@ impl Cell {
         RoomPlan { blueprint, name, .. }: &RoomPlan,
         queue: &Arc<Queue<Job>>,
     ) -> Self {
-        let (inbox, progress, is_abandoned, is_forgotten, backlog) = Default::default();
+        let (inbox, progress, watch, is_watched, is_abandoned, is_forgotten, backlog) =
+            Default::default();
         let (game, most_backlog) = (blueprint.name.clone(), blueprint.settings.most_backlog());
         Self {
             id,
@@ -61,6 +66,8 @@ impl Cell {
             inbox,
             queue: Arc::downgrade(queue),
             progress,
+            watch,
+            is_watched,
             is_abandoned,
             is_forgotten,
             backlog,

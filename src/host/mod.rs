@@ -9,8 +9,10 @@ pub(crate) mod quotas;
 mod running;
 mod schedule;
 pub(crate) mod tokens;
+mod watch;
 mod workers;
 
 pub(crate) use outside::Outside;
 pub use quotas::Limits;
 pub(crate) use running::{Host, RoomSummary, clock};
+pub(crate) use watch::Inside;

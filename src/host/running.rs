@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 
 use super::{
-    Outside,
+    Inside, Outside,
     cell::Cell,
     directory::{Action, Admitted, Caller, Directory, Entry, RoomId},
     metrics::{self, Metrics},
@@ -26,12 +26,13 @@ use super::{
 use crate::{
     net::listener::{Gate, Listener, Port},
     protocol::{
-        LinkId, PlayerId, Refusal,
+        LinkId, Refusal,
         bucket::{Bucket, Rate},
         join::{JoinRequest, JoinResponse},
     },
     room::{
         CutJob, Room, RoomPlan, StageTime,
+        inspection::WATCHED_FOR,
         mail::{Inbound, Outbox, Sitting},
     },
     services::accounts::Account,
@@ -60,10 +61,11 @@ pub(crate) struct RoomSummary {
     /// Names by seat.
     pub players: BTreeMap<u16, String>,
     pub watchers: BTreeMap<u16, String>,
-    /// Of both.
-    pub ids: BTreeMap<u16, PlayerId>,
+
     pub tick: u64,
     pub skipped_ticks: u64,
+    /// The time that one tick has.
+    pub step_ms: f64,
     pub stages: Vec<StageTime>,
 }
 
@@ -96,7 +98,7 @@ pub(crate) struct Host {
     pub(super) queue: Arc<Queue<Job>>,
     pub(super) desks: Mutex<Vec<Arc<Desk>>>,
     pub(super) stuck_after: Duration,
-    listener: Arc<Listener>,
+    pub listener: Arc<Listener>,
     cutter: mpsc::SyncSender<(Arc<Cell>, Box<CutJob>)>,
     metrics: Metrics,
     /// The same counters as in `metrics`, where they cannot be listed.
@@ -213,10 +215,11 @@ impl Host {
     fn start_room(&self, office: &mut Office, room: RoomId, plan: RoomPlan) {
         let cell = Arc::new(Cell::new(room, &plan, &self.queue));
         tracing::debug!(game = cell.game, room = cell.name, epoch = plan.epoch, "room is awake");
+        let meters = self.metrics.of_room(&cell.game);
         let beat = Beat::new(plan.blueprint.settings.tick_rate, office.rooms_started, clock());
         office.rooms_started = office.rooms_started.wrapping_add(1);
         office.cells.insert(room, cell.clone());
-        self.queue.push(beat.due(), Job::new(Room::new(plan, clock), cell, beat));
+        self.queue.push(beat.due(), Job::new(Room::new(plan, clock), cell, beat, meters));
     }
 
     pub async fn join(
@@ -225,6 +228,7 @@ impl Host {
         origin: Origin,
         is_ipv6: bool,
     ) -> Result<JoinResponse, Refusal> {
+        let is_web = request.as_ref().is_ok_and(|(request, _)| request.websocket);
         let admitted = async {
             let ((request, account), (waiting, answer)) = (request?, oneshot::channel());
             self.in_office(|office, now| {
@@ -240,7 +244,10 @@ impl Host {
         self.metrics.joins.inc_by(link.is_some().into());
         Ok(JoinResponse {
             admission,
-            ticket: link.map(|link| self.listener.tickets.issue(link, is_ipv6, clock())),
+            ticket: link.map(|link| match is_web {
+                true => self.listener.tickets.issue_path(link, clock()),
+                false => self.listener.tickets.issue(link, is_ipv6, clock()),
+            }),
         })
     }
 
@@ -337,7 +344,27 @@ impl Host {
         });
     }
 
-    pub fn rooms(&self) -> Vec<RoomSummary> {
+    /// It waits for the room's next tick.
+    pub async fn look_into(&self, key: &RoomKey) -> Result<Inside, Refusal> {
+        let found = self.in_office(|office, _| {
+            let (room, entry) = office.directory.find(key)?;
+            Some((office.cells.get(&room)?.clone(), entry.blueprint.clone()))
+        });
+        let (cell, blueprint) = found.ok_or(Refusal::NoSuchRoom)?;
+        let look = cell.watch.lock().ask();
+        cell.is_watched.store(true, Ordering::Relaxed);
+        cell.post(Inbound::Nudge);
+        let look = tokio::time::timeout(WATCHED_FOR, look)
+            .await
+            .map_err(|_| Refusal::Timeout)?
+            .map_err(|_| Refusal::NoSuchRoom)?;
+        tokio::task::spawn_blocking(move || look.read(&blueprint))
+            .await
+            .map_err(|_| Refusal::ServerStopping)
+    }
+
+    /// All that are awake, or only that one.
+    pub fn rooms(&self, only: Option<&RoomKey>) -> Vec<RoomSummary> {
         let office = self.office.lock();
         let summarise = |(room, Entry { key, options, blueprint, seating, .. }): (_, &Entry)| {
             let named = |sitting: &Sitting| (sitting.seat.0, sitting.name.clone());
@@ -346,17 +373,19 @@ impl Host {
                 name: key.name.clone(),
                 options: options.clone(),
                 seats: blueprint.settings.seats,
+                step_ms: blueprint.settings.step().as_secs_f64() * 1e3,
                 players: seating.players().map(named).collect(),
                 watchers: seating.watchers().map(named).collect(),
-                ids: seating
-                    .everyone()
-                    .map(|sitting| (sitting.seat.0, sitting.player.clone()))
-                    .collect(),
                 ..RoomSummary::default()
             };
             Some((office.cells.get(&room)?.clone(), summary))
         };
-        let rooms: Vec<_> = office.directory.rooms().filter_map(summarise).collect();
+        let rooms: Vec<_> = office
+            .directory
+            .rooms()
+            .filter(|(_, entry)| only.is_none_or(|key| entry.key == *key))
+            .filter_map(summarise)
+            .collect();
         // Percentiles are worked out with the directory unlocked, so that no join waits for them.
         drop(office);
         let complete = |(cell, summary): (Arc<Cell>, _)| {
@@ -392,6 +421,7 @@ impl Host {
     pub fn metrics(&self) -> String {
         let office = self.office.lock();
         self.metrics.rooms.set(office.directory.rooms().count() as i64);
+        self.metrics.queued.set(office.directory.queued() as i64);
         self.metrics.players.set(
             office.directory.rooms().map(|(_, entry)| entry.seating.players().count() as i64).sum(),
         );

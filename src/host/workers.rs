@@ -11,7 +11,7 @@ use std::{
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 
-use super::{Host, cell::Cell, clock, schedule::Beat};
+use super::{Host, cell::Cell, clock, metrics::RoomMeters, schedule::Beat};
 use crate::{
     protocol::{
         Refusal,
@@ -32,6 +32,8 @@ pub(super) struct Job {
     beat: Beat,
     inbox: Vec<Inbound>,
     counters: HashMap<&'static str, Counter>,
+    meters: RoomMeters,
+    span: tracing::Span,
     warnings: Bucket,
     /// Set while the room has nothing to do at its next beat.
     idle_until: Option<Duration>,
@@ -41,8 +43,10 @@ pub(super) struct Job {
 pub(super) type Desk = Mutex<Option<(Arc<Cell>, Duration)>>;
 
 impl Job {
-    pub fn new(room: Room, cell: Arc<Cell>, beat: Beat) -> Self {
+    pub fn new(room: Room, cell: Arc<Cell>, beat: Beat, meters: RoomMeters) -> Self {
         Self {
+            span: tracing::info_span!(parent: None, "room", game = cell.game, room = cell.name),
+            meters,
             room,
             cell,
             beat,
@@ -72,7 +76,8 @@ impl Job {
             self.beat.advance(clock());
             return true;
         }
-        *desk.lock() = Some((cell.clone(), clock()));
+        let (began, span) = (clock(), self.span.enter());
+        *desk.lock() = Some((cell.clone(), began));
         cell.take_inbox(&mut self.inbox);
         if let Some(until) = self.idle_until {
             self.beat.resume(until);
@@ -83,7 +88,12 @@ impl Job {
             return false;
         }
 
+        if cell.is_watched.load(Ordering::Relaxed) {
+            let mut watch = cell.watch.lock();
+            cell.is_watched.store(watch.follow(&mut self.room, &outbox, began), Ordering::Relaxed);
+        }
         let now = clock();
+        self.meters.record(now - began, &outbox);
         let skipped = self.beat.advance(now);
         self.idle_until = outbox.idle_until.filter(|until| *until > self.beat.due());
         let mut progress = cell.progress.lock();
@@ -94,15 +104,13 @@ impl Job {
                 progress.timings.stages().into_iter().max_by(|a, b| a.max_ms.total_cmp(&b.max_ms));
             let (stage, max_ms) = slowest.map(|time| (time.stage, time.max_ms)).unzip();
             tracing::warn!(
-                game = cell.game,
-                room = cell.name,
                 skipped,
                 slowest_stage = stage.map(tracing::field::debug),
                 max_ms,
                 "room is overloaded and skips time"
             );
         }
-        drop(progress);
+        drop((progress, span));
 
         let own = [("ticks", 1), ("skipped_ticks", skipped)];
         for (name, count) in

@@ -5,8 +5,9 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 use axum::{
     Extension, Json, Router,
     body::{Body, to_bytes},
-    extract::{Path, Query, State, rejection::QueryRejection},
-    http::{HeaderMap, StatusCode, header},
+    extract::{Path, Query, Request, State, rejection::QueryRejection},
+    http::{HeaderMap, HeaderValue, StatusCode, header},
+    middleware::{self, Next},
     response::{IntoResponse, Response},
     routing::{get, post},
 };
@@ -14,7 +15,9 @@ use futures_util::{FutureExt, StreamExt, future::OptionFuture, stream};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{Access, admin};
+use tower_http::cors::{AllowOrigin, CorsLayer};
+
+use super::{Shared, admin, link, site};
 use crate::{
     host::{
         Host,
@@ -27,25 +30,59 @@ use crate::{
         limits,
     },
     room::mail::Turn,
-    store::Done,
+    store::{Done, Order},
 };
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub(super) type Context = Arc<(Arc<Host>, Access)>;
-pub(super) type Shared = State<Context>;
+/// A store that takes longer than this is not ready.
+const READY_WITHIN: Duration = Duration::from_secs(2);
 
-pub(super) fn router(host: Arc<Host>, access: Access) -> Router {
-    let shared = Arc::new((host, access));
-    admin::router(shared.clone())
+pub(super) type Context = Arc<Shared>;
+pub(super) type Given = State<Context>;
+
+pub(super) fn router(shared: Context) -> Router {
+    let listed = shared.clone();
+    let cors = CorsLayer::new()
+        .allow_origin(AllowOrigin::predicate(move |origin, _| {
+            origin.to_str().is_ok_and(|origin| listed.access.lists(origin))
+        }))
+        .allow_headers([header::CONTENT_TYPE])
+        .max_age(Duration::from_secs(3_600));
+    site::router()
         .route("/join", post(join))
+        .route("/link/{ticket}", get(link::open))
         .route("/agent", post(agent))
         .route("/rooms/{game}", get(rooms))
         .route("/leaderboards/{board}", get(leaderboard))
-        .route("/replays/{id}", get(replay))
+        .route("/replays/{id}", get(public_replay))
+        .layer(cors)
+        .route("/livez", get(async || "ok\n"))
         .route("/healthz", get(health))
+        .route("/readyz", get(readiness))
         .route("/metrics", get(metrics))
+        .merge(admin::router(shared.clone()))
+        .layer(middleware::from_fn_with_state(shared.clone(), check_origin))
         .with_state(shared)
+}
+
+async fn check_origin(
+    State(shared): Given,
+    request: Request,
+    next: Next,
+) -> Result<Response, Refusal> {
+    if let Some(origin) = shared
+        .access
+        .foreign_origin(request.headers())
+        .filter(|origin| !shared.access.lists(origin))
+    {
+        return Err(Refusal::ForeignOrigin(origin.into()));
+    }
+    let mut response = next.run(request).await;
+    response
+        .headers_mut()
+        .insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    Ok(response)
 }
 
 impl IntoResponse for Refusal {
@@ -71,7 +108,10 @@ impl IntoResponse for Refusal {
             Self::SeatGone | Self::ReplayExpired | Self::MatchOver(_) | Self::Erased => {
                 StatusCode::GONE
             }
-            Self::MatchRunning | Self::Banned { .. } | Self::NotInvited => StatusCode::FORBIDDEN,
+            Self::MatchRunning
+            | Self::Banned { .. }
+            | Self::NotInvited
+            | Self::ForeignOrigin(_) => StatusCode::FORBIDDEN,
             Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Self::AddressBusy(_) | Self::TooManyGuesses | Self::AgentPace(_) => {
                 StatusCode::TOO_MANY_REQUESTS
@@ -109,12 +149,12 @@ pub(super) async fn read_json<T: DeserializeOwned>(
 }
 
 async fn join(
-    State(shared): Shared,
+    State(shared): Given,
     Extension(peer): Extension<SocketAddr>,
     headers: HeaderMap,
     body: Body,
 ) -> Result<Json<JoinResponse>, Refusal> {
-    let (host, access) = &*shared;
+    let Shared { host, access, .. } = &*shared;
     let origin = access.origin(peer, &headers)?;
     let request = async {
         let request: JoinRequest = read_json(&headers, body).await?;
@@ -148,7 +188,7 @@ fn read_query<T>(query: Result<Query<T>, QueryRejection>) -> Result<T, Refusal> 
 }
 
 async fn agent(
-    State(shared): Shared,
+    State(shared): Given,
     Extension(peer): Extension<SocketAddr>,
     headers: HeaderMap,
     body: Body,
@@ -164,8 +204,8 @@ async fn agent(
         leave: bool,
     }
     let (origin, Call { pass, room, goal, say, leave }) =
-        (shared.1.origin(peer, &headers)?, read_json(&headers, body).await?);
-    ask(&shared.0, |directory, caller, now| {
+        (shared.access.origin(peer, &headers)?, read_json(&headers, body).await?);
+    ask(&shared.host, |directory, caller, now| {
         directory.visit(caller, (&pass, room), Turn { goal, say, leave }, origin, now)
     })
     .await
@@ -173,13 +213,13 @@ async fn agent(
 }
 
 async fn rooms(
-    State(shared): Shared,
+    State(shared): Given,
     Path(game): Path<String>,
     pairs: Result<Query<Vec<(String, String)>>, QueryRejection>,
     Extension(peer): Extension<SocketAddr>,
     headers: HeaderMap,
 ) -> Result<Json<Value>, Refusal> {
-    let (origin, mut query) = (shared.1.origin(peer, &headers)?, RoomQuery::default());
+    let (origin, mut query) = (shared.access.origin(peer, &headers)?, RoomQuery::default());
     for (key, value) in read_query(pairs)? {
         let number =
             value.parse().map_err(|_| Refusal::BadRequest(format!("`{key}` is a whole number")));
@@ -196,20 +236,20 @@ async fn rooms(
         }
     }
     shared
-        .0
+        .host
         .direct(|directory, now| directory.list_rooms(&game, &query, origin, now))
         .map(|rooms| Json(json!({ "rooms": rooms })))
 }
 
 async fn leaderboard(
-    State(shared): Shared,
+    State(shared): Given,
     Path(name): Path<String>,
     query: Result<Query<BoardQuery>, QueryRejection>,
     Extension(peer): Extension<SocketAddr>,
     headers: HeaderMap,
 ) -> Result<Json<Leaderboard>, Refusal> {
-    let (origin, query) = (shared.1.origin(peer, &headers)?, read_query(query)?);
-    let json = ask(&shared.0, |directory, caller, now| {
+    let (origin, query) = (shared.access.origin(peer, &headers)?, read_query(query)?);
+    let json = ask(&shared.host, |directory, caller, now| {
         directory.read_board(caller, (&name, query), origin, now)
     })
     .await?;
@@ -223,17 +263,21 @@ async fn leaderboard(
     Ok(Json(board))
 }
 
-/// The file goes out as it is read, a page at a time.
-async fn replay(
-    State(shared): Shared,
+async fn public_replay(
+    State(shared): Given,
     Path(id): Path<String>,
     Extension(peer): Extension<SocketAddr>,
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
-    let (id, origin) =
-        (id.parse().map_err(|_| Refusal::NoSuchReplay)?, shared.1.origin(peer, &headers)?);
+    let origin = shared.access.origin(peer, &headers)?;
+    replay(shared, &id, origin).await
+}
+
+/// The file goes out as it is read, a page at a time.
+pub(super) async fn replay(shared: Context, id: &str, origin: Origin) -> Result<Response, Refusal> {
+    let id = id.parse().map_err(|_| Refusal::NoSuchReplay)?;
     let read = move |from| {
-        let host = shared.0.clone();
+        let host = shared.host.clone();
         async move {
             match host
                 .ask(|directory, caller, now| {
@@ -257,16 +301,33 @@ async fn replay(
         .into_response())
 }
 
-async fn health(State(shared): Shared) -> Result<&'static str, Refusal> {
-    if shared.0.is_stopping() { Err(Refusal::ServerStopping) } else { Ok("ok\n") }
+async fn health(State(shared): Given) -> Result<&'static str, Refusal> {
+    if shared.host.is_stopping() { Err(Refusal::ServerStopping) } else { Ok("ok\n") }
+}
+
+/// It counts as a join, since it asks the store.
+async fn readiness(
+    State(shared): Given,
+    Extension(peer): Extension<SocketAddr>,
+    headers: HeaderMap,
+) -> Result<&'static str, Refusal> {
+    let origin = shared.access.origin(peer, &headers)?;
+    shared.host.direct(|directory, now| directory.count_join(origin, now))?;
+    let pinged = tokio::time::timeout(
+        READY_WITHIN,
+        ask(&shared.host, |directory, caller, _| directory.look_up(caller, Order::Ping)),
+    )
+    .await;
+    pinged.unwrap_or(Err(Refusal::StoreFailed("it does not answer".into())))?;
+    health(State(shared)).await
 }
 
 async fn metrics(
-    State(shared): Shared,
+    State(shared): Given,
     Extension(peer): Extension<SocketAddr>,
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
-    let (host, access) = &*shared;
+    let Shared { host, access, .. } = &*shared;
     if let Origin::Address(_) = access.origin(peer, &headers)? {
         return Err(Refusal::Unauthorized);
     }

@@ -27,6 +27,8 @@ pub(crate) struct Conditioner {
     in_flight: BTreeMap<(Duration, u64), Vec<u8>>,
     sent: u64,
     busy_until: Duration,
+    /// Nothing is lost, repeated or overtaken: a loss holds up all that follows, as in TCP.
+    is_stream: bool,
 }
 
 impl Conditioner {
@@ -37,6 +39,14 @@ impl Conditioner {
             in_flight: BTreeMap::new(),
             sent: 0,
             busy_until: Duration::ZERO,
+            is_stream: false,
+        }
+    }
+
+    pub fn stream(conditions: LinkConditions, seed: u64) -> Self {
+        Self {
+            is_stream: true,
+            ..Self::new(LinkConditions { duplication: 0.0, ..conditions }, seed)
         }
     }
 
@@ -47,7 +57,8 @@ impl Conditioner {
     pub fn push(&mut self, now: Duration, datagram: &[u8]) {
         let LinkConditions { latency, jitter, loss, duplication, bytes_per_second } =
             self.conditions;
-        if self.rng.random::<f64>() < loss {
+        let is_lost = self.rng.random::<f64>() < loss;
+        if is_lost && !self.is_stream {
             return;
         }
         let passing = bytes_per_second.map_or(Duration::ZERO, |rate| {
@@ -58,11 +69,14 @@ impl Conditioner {
             let delay =
                 (latency / 2 + jitter.mul_f64(self.rng.random())).saturating_sub(jitter / 2);
             self.sent += 1;
-            self.in_flight.insert((self.busy_until + delay, self.sent), datagram.into());
+            let before =
+                self.in_flight.last_key_value().filter(|_| self.is_stream).map(|((at, _), _)| *at);
+            let arrival = self.busy_until + delay + latency * u32::from(is_lost);
+            self.in_flight
+                .insert((arrival.max(before.unwrap_or_default()), self.sent), datagram.into());
         }
     }
 
-    #[cfg(feature = "server")]
     pub fn next_arrival(&self) -> Option<Duration> {
         self.in_flight.first_key_value().map(|((at, _), _)| *at)
     }

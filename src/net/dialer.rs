@@ -11,7 +11,7 @@ use mio::net::UdpSocket;
 use renetcode2::{ClientAuthentication, ConnectToken, NETCODE_MAX_PACKET_BYTES, NetcodeClient};
 
 use super::{
-    Conditioner, LinkConditions, guard,
+    Carrier, Conditioner, LinkConditions, guard,
     link::{Link, Side},
 };
 use crate::protocol::{Refusal, message::Item};
@@ -40,9 +40,8 @@ impl Wire {
 pub(crate) struct Dialer {
     wire: Wire,
     netcode: NetcodeClient,
-    pub link: Link,
-    /// Whole datagrams received, until someone takes the count.
-    pub received_bytes: u64,
+    link: Link,
+    received_bytes: u64,
 }
 
 impl Dialer {
@@ -81,24 +80,32 @@ impl Dialer {
             received_bytes: 0,
         })
     }
+}
+
+impl Carrier for Dialer {
+    fn send(&mut self, item: Item) -> Result<(), Refusal> {
+        self.link.send(item)
+    }
+
+    fn take_received_bytes(&mut self) -> u64 {
+        std::mem::take(&mut self.received_bytes)
+    }
 
     #[cfg(feature = "server")]
-    pub fn socket(&mut self) -> &mut UdpSocket {
+    fn socket(&mut self) -> &mut dyn mio::event::Source {
         &mut self.wire.socket
     }
 
-    /// When a datagram that the conditioner holds is next due.
     #[cfg(feature = "server")]
-    pub fn next_arrival(&self) -> Option<Duration> {
+    fn next_arrival(&self) -> Option<Duration> {
         self.wire.up.next_arrival().into_iter().chain(self.wire.down.next_arrival()).min()
     }
 
-    /// Delivers what has arrived. Returns whether the server was heard at all.
-    pub fn receive(
+    fn receive(
         &mut self,
         now: Duration,
         read_socket: bool,
-        mut deliver: impl FnMut(Item),
+        deliver: &mut dyn FnMut(Item),
     ) -> Result<bool, Refusal> {
         self.netcode.update(now.saturating_sub(self.netcode.current_time()));
         let mut heard = false;
@@ -108,7 +115,7 @@ impl Dialer {
                 && let Some(payload) = guard::contain(|| self.netcode.process_packet(datagram))?
             {
                 heard = true;
-                self.link.receive(now, payload, &mut deliver)?;
+                self.link.receive(now, payload, &mut *deliver)?;
             }
             Ok::<_, Refusal>(())
         };
@@ -128,7 +135,7 @@ impl Dialer {
         if self.netcode.is_disconnected() { Err(Refusal::LinkDropped) } else { Ok(heard) }
     }
 
-    pub fn flush(&mut self, now: Duration) -> Result<(), Refusal> {
+    fn flush(&mut self, now: Duration) -> Result<(), Refusal> {
         if !self.netcode.is_connected() {
             if let Some((datagram, _)) = self.netcode.generate_ping() {
                 self.wire.send(now, datagram);
@@ -146,8 +153,7 @@ impl Dialer {
         Ok(())
     }
 
-    /// Tells the server that the player has left, without waiting to hear that it knows.
-    pub fn hang_up(&mut self, now: Duration) {
+    fn hang_up(&mut self, now: Duration) {
         let last = |payload: &[u8]| {
             if let Ok((_, datagram)) = self.netcode.generate_payload_packet(payload) {
                 self.wire.socket.send(datagram).ok();

@@ -25,7 +25,7 @@ const CHUNKS_A_FLUSH: usize = 24;
 /// Reliable bytes that may be unacknowledged. Renet has no congestion control but this.
 const WINDOW_BYTES: usize = 64 << 10;
 /// Packets share a datagram up to this size, which with all headers fits IPv6's smallest MTU.
-const PAYLOAD_BYTES: usize = 1_204;
+pub(super) const PAYLOAD_BYTES: usize = 1_204;
 const RESEND_AFTER: Duration = Duration::from_millis(250);
 /// How often a client sends reliable data, and a server works off a backlog.
 const BUSY_INTERVAL: Duration = Duration::from_millis(25);
@@ -33,7 +33,8 @@ const BUSY_INTERVAL: Duration = Duration::from_millis(25);
 /// How long a lone packet's acknowledgement waits for a datagram to ride in.
 const ACK_DELAY: Duration = Duration::from_millis(120);
 /// A client sends reliable data at a quarter of what the server allows, leaving room for resends.
-const CLIENT_PACE: Rate = Rate::new(limits::CLIENT_BYTES.refill / 4.0, WINDOW_BYTES as f64);
+pub(super) const CLIENT_PACE: Rate =
+    Rate::new(limits::CLIENT_BYTES.refill / 4.0, WINDOW_BYTES as f64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Side {
@@ -44,7 +45,7 @@ pub(crate) enum Side {
 
 impl Side {
     /// The largest reliable item that this side takes, and how much may wait behind a lost chunk.
-    fn receive_limits(self) -> (usize, usize) {
+    pub(super) fn receive_limits(self) -> (usize, usize) {
         match self {
             Self::Server => (limits::CLIENT_MESSAGE_BYTES, 1 << 20),
             Self::Client => (limits::VALUE_BYTES + (64 << 10), 16 << 20),

@@ -1,4 +1,4 @@
-//! The thread that owns the UDP port, and the handle that others send through.
+//! The thread that owns the UDP port and the WebSockets, and the handle that others send through.
 
 use std::{
     io, mem,
@@ -11,9 +11,11 @@ use std::{
 use mio::{Events, Interest, Poll, Token, Waker};
 use parking_lot::{Condvar, Mutex};
 
+pub(crate) use super::sockets::Arrival;
 use super::{
     peers::Peers,
     socket::{BATCH, Socket},
+    sockets::Sockets,
     tickets::Tickets,
 };
 use crate::protocol::{LinkId, Refusal, message::Item};
@@ -42,6 +44,7 @@ pub(crate) trait Gate: Send + Sync {
 #[derive(Default)]
 struct Queue {
     batches: Vec<Vec<(LinkId, Item)>>,
+    arrivals: Vec<Arrival>,
     is_polling: bool,
     stop_by: Option<Duration>,
 }
@@ -95,6 +98,10 @@ impl Listener {
         }
     }
 
+    pub fn adopt(&self, arrival: Arrival) {
+        self.wake_with(|queue| queue.arrivals.push(arrival));
+    }
+
     /// The thread ends when its last link has closed, or at the deadline.
     pub fn stop(&self, deadline: Duration) {
         self.wake_with(|queue| queue.stop_by = Some(deadline));
@@ -116,13 +123,14 @@ impl Listener {
 
 impl Bound {
     pub fn spawn(self, gate: Arc<dyn Gate>) -> io::Result<JoinHandle<()>> {
-        thread::Builder::new().name("heronry-udp".into()).spawn(move || self.run(&gate))
+        thread::Builder::new().name("heronry-links".into()).spawn(move || self.run(&gate))
     }
 
     fn run(mut self, gate: &Arc<dyn Gate>) {
         let mut peers = Peers::new(self.listener.tickets.clone(), gate.clone());
         let (mut events, mut batches, mut maintained) =
-            (Events::with_capacity(2), Vec::new(), gate.now());
+            (Events::with_capacity(1_024), Vec::new(), gate.now());
+        let mut sockets = Sockets::new(gate.clone());
         loop {
             let mut received = 0;
             let mut is_dry = false;
@@ -135,25 +143,43 @@ impl Bound {
                 }
             }
 
-            mem::swap(&mut batches, &mut self.listener.queue.lock().batches);
+            if !sockets.is_empty() {
+                let (count, is_full) = self.read_sockets(&mut sockets, &mut events, gate.now());
+                (received, is_dry) = (received + count, is_dry && !is_full);
+            }
+
+            let mut queue = self.listener.queue.lock();
+            mem::swap(&mut batches, &mut queue.batches);
+            let arrivals = mem::take(&mut queue.arrivals);
+            drop(queue);
+            arrivals
+                .into_iter()
+                .for_each(|arrival| sockets.adopt(gate.now(), arrival, self.poll.registry()));
             for batch in batches.drain(..) {
-                self.send(&mut peers, &**gate, batch);
+                self.send((&mut peers, &mut sockets), &**gate, batch);
             }
             let now = gate.now();
-            let is_idle = now >= peers.stirred + IDLE_AFTER;
+            let is_idle = now >= peers.stirred.max(sockets.stirred) + IDLE_AFTER;
             if now - maintained >= if is_idle { IDLE_MAINTENANCE } else { MAINTENANCE } {
                 peers.maintain(now);
+                sockets.maintain(now);
                 maintained = now;
             }
             self.socket.send(&mut peers.outgoing);
 
-            let mut queue = self.listener.queue.lock();
-            if queue.stop_by.is_some_and(|deadline| {
-                now >= deadline || (peers.is_empty() && queue.batches.is_empty())
-            }) {
+            let (mut queue, is_empty) =
+                (self.listener.queue.lock(), peers.is_empty() && sockets.is_empty());
+            if queue
+                .stop_by
+                .is_some_and(|deadline| now >= deadline || (is_empty && queue.batches.is_empty()))
+            {
                 return;
             }
-            if !is_dry || !queue.batches.is_empty() {
+            if !is_dry
+                || !queue.batches.is_empty()
+                || !queue.arrivals.is_empty()
+                || !sockets.unfinished.is_empty()
+            {
                 continue;
             }
             if received > 0 && is_idle {
@@ -164,24 +190,50 @@ impl Bound {
                 queue.is_polling = true;
                 drop(queue);
                 // An interrupted wait is one more turn of the loop.
-                self.poll.poll(&mut events, (!peers.is_empty()).then_some(MAINTENANCE)).ok();
+                self.poll.poll(&mut events, (!is_empty).then_some(MAINTENANCE)).ok();
                 self.listener.queue.lock().is_polling = false;
             }
         }
+    }
+
+    /// Takes the events of the last wait, or else those that there are now. Gives how many, and whether there may be more.
+    fn read_sockets(
+        &mut self,
+        sockets: &mut Sockets,
+        events: &mut Events,
+        now: Duration,
+    ) -> (usize, bool) {
+        if events.is_empty() {
+            self.poll.poll(events, Some(Duration::ZERO)).ok();
+        }
+        sockets.read_on(now);
+        let count = events.iter().filter(|event| sockets.take_event(now, event)).count();
+        let is_full = events.iter().count() == events.capacity();
+        events.clear();
+        (count, is_full)
     }
 
     fn receive(&mut self, peers: &mut Peers, now: Duration) -> usize {
         self.socket.receive(|from, datagram| peers.receive(now, from, datagram))
     }
 
-    fn send(&mut self, peers: &mut Peers, gate: &dyn Gate, batch: Vec<(LinkId, Item)>) {
+    fn send(
+        &mut self,
+        (peers, sockets): (&mut Peers, &mut Sockets),
+        gate: &dyn Gate,
+        batch: Vec<(LinkId, Item)>,
+    ) {
         let (mut now, mut with_messages) = (gate.now(), Vec::new());
         let mut items = batch.into_iter().peekable();
         while let Some((link, item)) = items.next() {
-            if matches!(item, Item::Reliable(_)) {
+            let is_last = items.peek().is_none_or(|(next, _)| *next != link);
+            if sockets.has(link) {
+                sockets.send(now, link, item, is_last);
+                continue;
+            } else if matches!(item, Item::Reliable(_)) {
                 with_messages.push(link);
             }
-            peers.send(now, link, item, items.peek().is_none_or(|(next, _)| *next != link));
+            peers.send(now, link, item, is_last);
             // A large room takes a while to send to, and the receive buffer may be small.
             if peers.outgoing.datagrams.len() >= BATCH {
                 self.socket.send(&mut peers.outgoing);

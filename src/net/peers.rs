@@ -16,7 +16,23 @@ use super::{
 use crate::protocol::{LinkId, Refusal, bucket::Bucket, limits, message::Item};
 
 /// How long a closing link has to deliver its reason.
-const LINGER: Duration = Duration::from_secs(2);
+pub(super) const LINGER: Duration = Duration::from_secs(2);
+
+/// What one client may still send.
+#[derive(Default)]
+pub(super) struct Allowance {
+    datagrams: Bucket,
+    bytes: Bucket,
+}
+
+impl Allowance {
+    pub fn spend(&mut self, now: Duration, datagrams: u8, bytes: usize) -> Result<(), Refusal> {
+        let seconds = now.as_secs_f64();
+        let has_enough = self.datagrams.take(limits::CLIENT_DATAGRAMS, seconds, datagrams.into())
+            && self.bytes.take(limits::CLIENT_BYTES, seconds, bytes as f64);
+        has_enough.then_some(()).ok_or(Refusal::Flooding)
+    }
+}
 
 enum State {
     /// Nothing but the handshake is sent until the client's first payload shows that it is over.
@@ -36,8 +52,7 @@ struct Peer {
     state: State,
     link: Link,
     heard: Duration,
-    datagrams: Bucket,
-    bytes: Bucket,
+    allowance: Allowance,
 }
 
 pub(super) struct Peers {
@@ -93,21 +108,11 @@ impl Peers {
         self.tickets.spend(&nonce);
         self.stirred = now;
         self.shards.add_peer(shard, now);
-        let (link, datagrams, bytes) =
-            (Link::new(Side::Server, now), Bucket::default(), Bucket::default());
+        let (link, allowance) = (Link::new(Side::Server, now), Allowance::default());
         self.by_link.insert(
             id,
-            Peer {
-                address,
-                shard,
-                slot: None,
-                state: State::Opening,
-                link,
-                heard: now,
-                datagrams,
-                bytes,
-            }
-            .into(),
+            Peer { address, shard, slot: None, state: State::Opening, link, heard: now, allowance }
+                .into(),
         );
         self.by_address.insert(address, id);
         Ok(())
@@ -271,10 +276,7 @@ impl Peer {
         gate: &dyn Gate,
     ) -> Result<(), Refusal> {
         self.heard = now;
-        let seconds = now.as_secs_f64();
-        if !self.datagrams.take(limits::CLIENT_DATAGRAMS, seconds, 1.0)
-            || !self.bytes.take(limits::CLIENT_BYTES, seconds, len as f64)
-        {
+        if self.allowance.spend(now, 1, len).is_err() {
             // One that floods on while closing is only ignored, so that the reason still gets out.
             return if matches!(self.state, State::Closing { .. }) {
                 Ok(())

@@ -1,4 +1,4 @@
-//! Netcode connect tokens, and the list that makes each one good for one connection.
+//! Netcode connect tokens and the paths of WebSockets, and the list that makes each one good for one connection.
 
 use std::{collections::VecDeque, net::SocketAddr, time::Duration};
 
@@ -17,8 +17,15 @@ type Nonce = [u8; 24];
 
 #[derive(Default)]
 struct Unused {
-    links: HashMap<Nonce, LinkId>,
-    by_age: VecDeque<(Duration, Nonce)>,
+    links: HashMap<Key, LinkId>,
+    by_age: VecDeque<(Duration, Key)>,
+}
+
+/// A UDP ticket's nonce is no secret, so it must not open a WebSocket.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Key {
+    Udp(Nonce),
+    Web(Nonce),
 }
 
 pub(crate) struct Tickets {
@@ -60,13 +67,7 @@ impl Tickets {
         )
         .expect("a listener has a public address");
 
-        let unused = &mut *self.unused.lock();
-        while let Some((_, nonce)) = unused.by_age.pop_front_if(|(expires, _)| *expires <= now) {
-            unused.links.remove(&nonce);
-        }
-        unused.links.insert(token.xnonce, link);
-        unused.by_age.push_back((now + limits::TICKET_LIFE, token.xnonce));
-
+        self.add(Key::Udp(token.xnonce), link, now);
         let mut bytes = Vec::new();
         token.write(&mut bytes).expect("memory takes any write");
         BASE64_STANDARD.encode(bytes)
@@ -79,10 +80,33 @@ impl Tickets {
         else {
             return None;
         };
-        Some((xnonce, *self.unused.lock().links.get(&xnonce)?))
+        Some((xnonce, *self.unused.lock().links.get(&Key::Udp(xnonce))?))
     }
 
     pub(super) fn spend(&self, nonce: &Nonce) {
-        self.unused.lock().links.remove(nonce);
+        self.unused.lock().links.remove(&Key::Udp(*nonce));
+    }
+
+    fn add(&self, key: Key, link: LinkId, now: Duration) {
+        let unused = &mut *self.unused.lock();
+        while let Some((_, old)) = unused.by_age.pop_front_if(|(expires, _)| *expires <= now) {
+            unused.links.remove(&old);
+        }
+        unused.links.insert(key, link);
+        unused.by_age.push_back((now + limits::TICKET_LIFE, key));
+    }
+
+    pub fn issue_path(&self, link: LinkId, now: Duration) -> String {
+        let secret = rand::random();
+        self.add(Key::Web(secret), link, now);
+        format!("/link/{}", BASE64_URL_SAFE_NO_PAD.encode(secret))
+    }
+
+    /// Uses up the last part of such a path.
+    pub fn take_path(&self, secret: &str) -> Option<LinkId> {
+        self.unused
+            .lock()
+            .links
+            .remove(&Key::Web(BASE64_URL_SAFE_NO_PAD.decode(secret).ok()?.try_into().ok()?))
     }
 }

@@ -61,6 +61,9 @@ pub(crate) struct JoinRequest {
     /// To leave the queue that `resume` is from.
     #[serde(default)]
     pub cancel: bool,
+    /// Whether the ticket is to be for a WebSocket, and not for UDP.
+    #[serde(default)]
+    pub websocket: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -85,7 +88,7 @@ pub(crate) struct Admission {
 pub(crate) struct JoinResponse {
     #[serde(flatten)]
     pub admission: Admission,
-    /// A netcode connect token, in Base64, if a seat is reserved.
+    /// If a seat is reserved: a netcode connect token in Base64, or the path of a WebSocket.
     pub ticket: Option<String>,
 }
 

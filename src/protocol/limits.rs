@@ -128,3 +128,5 @@ pub const AGENT_JOIN_PACE: Duration = Duration::from_secs(5);
 pub const WEBHOOK_PATIENCE: Duration = Duration::from_secs(3 * 86_400);
 /// How long the ids of a room's reports, and the name of a match that is over, are remembered.
 pub const REPEAT_MEMORY: Duration = Duration::from_secs(30 * 86_400);
+/// Characters in an operator's notice.
+pub const NOTICE_CHARS: usize = 500;

@@ -12,6 +12,8 @@ pub(crate) mod bucket;
 mod builtin;
 pub(crate) mod codec;
 mod declare;
+#[cfg(feature = "server")]
+pub(crate) mod description;
 pub(crate) mod erased;
 #[cfg(feature = "server")]
 mod evolve;
@@ -50,6 +52,8 @@ pub(crate) mod text;
 pub(crate) mod toml_file;
 pub(crate) mod track;
 pub(crate) mod trail;
+#[cfg(feature = "server")]
+pub(crate) mod typescript;
 pub(crate) mod view;
 
 pub use audience::{Audience, Role, Team};
@@ -73,3 +77,6 @@ pub use text::clean_text;
 
 pub use toml_file::FileError;
 pub use track::{Pose, Space};
+
+#[cfg(test)]
+mod wire_fixtures;

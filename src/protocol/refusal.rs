@@ -238,6 +238,8 @@ pub enum Refusal {
     NoAgents,
     #[error("the pass is used too often; wait {0} ms")]
     AgentPace(u64),
+    #[error("pages from {0:?} may not use this server; add that to `origins` in its config")]
+    ForeignOrigin(String),
 }
 
 /// A game's own reason.

@@ -106,6 +106,12 @@ pub(crate) enum Inbound {
     /// Frees the seat, and tells its client this.
     Dismiss(SeatId, Refusal),
     CloseUntil(Duration, String),
+    /// Words for everyone, from an operator.
+    Notice(String),
+    /// The host has refused someone a seat.
+    Refused(Refusal),
+    /// Only so that it ticks.
+    Nudge,
     /// As `Asleep` or as `Finished`.
     Close(Ending),
     /// The server stops within this time.

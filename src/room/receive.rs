@@ -10,6 +10,7 @@ use super::{
     agents, door, hooks,
     inputs::Window,
     jobs,
+    logbook::{self, Incident},
     mail::{Inbound, Outbox},
     post::{self, Asker, Question},
     replay,
@@ -81,6 +82,15 @@ fn receive(world: &mut World) {
                 let ending = door::close_until(world, time, reason);
                 seats::close(world, ending)
             }
+            Inbound::Notice(text) => {
+                let links: Vec<_> = world.resource::<Seats>().links().collect();
+                let notice = ToClient::Announcement(text);
+                links
+                    .into_iter()
+                    .for_each(|link| world.resource_mut::<Outbox>().tell(link, &notice))
+            }
+            Inbound::Refused(why) => logbook::note(world, None, Incident::Refused("join", why)),
+            Inbound::Nudge => {}
             Inbound::Served(number, answer) => services::take_answer(world, number, *answer),
             Inbound::Job(number, result) => jobs::finish(world, number, result),
             Inbound::Bulletin(bulletin) => letters::hear(world, &bulletin),

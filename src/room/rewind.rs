@@ -4,15 +4,17 @@ use std::{borrow::Cow, collections::VecDeque};
 
 use bevy_app::App;
 use bevy_ecs::{prelude::*, system::SystemParam};
+use bevy_math::Vec3;
 
 use super::{
     Body, BodyOf, Rewindable, RoomInfo, Stage,
     history::{History, Solidity, SwitchedOff},
+    inspection::{Shot, Watched},
     seats::{Seated, Seats},
     stage,
 };
 use crate::{
-    protocol::Obstacle,
+    protocol::{NetId, Obstacle},
     sim::{Eligible, Moment, Scene},
 };
 
@@ -33,11 +35,42 @@ pub struct Rewind<'w, 's> {
     >,
     players: Query<'w, 's, (&'static Seated, Option<&'static Body>)>,
     bodies: Query<'w, 's, &'static BodyOf>,
+    watched: Option<Res<'w, Watched>>,
+    actors: Query<'w, 's, &'static NetId, With<Rewindable>>,
 }
 
 impl Eligible<Entity> for Rewind<'_, '_> {
     fn is_eligible(&self, entity: Entity) -> bool {
         self.present.contains(entity)
+    }
+
+    fn saw_ray(
+        &self,
+        scene: &Scene<Entity>,
+        caster: Option<Entity>,
+        [from, to]: [Vec3; 2],
+        hit: Option<Entity>,
+    ) {
+        let Some(watched) = self.watched.as_ref().filter(|watched| self.info.now < watched.until)
+        else {
+            return;
+        };
+        let used = scene.moment().used;
+        if used < self.physics_plugin_or_hitboxes.colliders.actors.tick as f64 {
+            let seat = caster
+                .and_then(|body| Some(self.players.get(self.bodies.get(body).ok()?.0).ok()?.0.0));
+            let hit = hit.and_then(|actor| {
+                Some((*self.actors.get(actor).ok()?, scene.pose(actor)?.position))
+            });
+            watched.add(Shot {
+                tick: self.info.tick,
+                seat,
+                from,
+                to,
+                ticks_back: self.info.tick as f64 - used,
+                hit,
+            });
+        }
     }
 }
 

@@ -10,6 +10,7 @@ use super::{
     entities::{self, attach_input},
     inputs::Inputs,
     interest::{Delivery, Viewer},
+    logbook::{self, Incident},
     mail::{Arrival, Ending, Outbox, Profile, Report, Sitting},
     ownership,
     post::{self, Postbox},
@@ -197,6 +198,10 @@ impl Seats {
         self.get(sender.seat).is_some_and(|seat| seat.is_on(sender.link))
     }
 
+    pub fn links(&self) -> impl Iterator<Item = LinkId> {
+        self.taken().filter_map(|seat| Some(seat.connection.as_ref()?.link))
+    }
+
     pub fn taken(&self) -> impl Iterator<Item = &Seat> {
         self.all.iter().flatten().map(AsRef::as_ref)
     }
@@ -236,6 +241,7 @@ pub(super) fn take_seat(
     party.map(|party| sitter.insert(party));
     role.map(|role| sitter.insert(role));
     let sitter = sitter.id();
+    logbook::note(world, Some(seat), Incident::Joined(sitting.name.clone()));
     install(world, sitter, class, sitting.clone(), Postbox::default());
     if let Some(Err(cause)) = character.map(|character| character.put_on(world, sitter)) {
         panic!("the character of {} cannot be put on its player: {cause}", sitting.player);
@@ -324,6 +330,7 @@ pub(super) fn arrive(world: &mut World, arrival: Arrival, character: Option<Char
         (true, true) => {}
         (true, false) => announce(world, Watching { watcher: player }),
         (false, true) => {
+            logbook::note(world, Some(id), Incident::Resumed);
             set_connected(world, player, true);
             announce(world, Resumed { player });
         }
@@ -332,6 +339,7 @@ pub(super) fn arrive(world: &mut World, arrival: Arrival, character: Option<Char
 }
 
 pub(super) fn greet(world: &mut World, player: Entity, id: &PlayerId) {
+    let _span = logbook::about(world, player);
     ownership::give_back(world, player, id);
     announce(world, Joined { player });
 }
@@ -343,7 +351,8 @@ pub(super) fn drop_link(world: &mut World, seat: SeatId, why: Refusal) {
     let Some(seat) = world.resource_mut::<Seats>().into_inner().get_mut(seat) else { return };
     let Some(connection) = seat.connection.take() else { return };
     seat.kept_until = Some(until);
-    let (player, is_watcher) = (seat.player, seat.is_watcher());
+    let (id, player, is_watcher) = (seat.id, seat.player, seat.is_watcher());
+    logbook::note(world, Some(id), Incident::Dropped(why.clone()));
     world.resource_mut::<Outbox>().items.push((connection.link, Item::Close(why)));
     if !is_watcher {
         set_connected(world, player, false);
@@ -365,6 +374,8 @@ pub(super) fn leave(world: &mut World, id: SeatId, reason: LeaveReason, told: Re
     outbox.items.extend(last.items);
     outbox.items.extend(seat.connection.map(|connection| (connection.link, Item::Close(told))));
     outbox.reports.push(Report::SeatFreed(id));
+    let _span = logbook::about(world, seat.player);
+    logbook::note(world, Some(id), Incident::Left(reason.clone()));
     if seat.class == Class::Person {
         services::note_leaver(world, seat.player);
     }

@@ -111,9 +111,14 @@ impl<'a, I> Filter<'a, I> {
     }
 }
 
-/// Says whether something that was recorded still counts.
+/// The room behind a scene. It says whether something that was recorded still counts.
 pub(crate) trait Eligible<I> {
     fn is_eligible(&self, id: I) -> bool;
+
+    /// Hears of each ray, with how far it went and what it hit.
+    fn saw_ray(&self, scene: &Scene<I>, caster: Option<I>, ends: [Vec3; 2], hit: Option<I>)
+    where
+        I: Id;
 }
 
 /// Colliders to query, with actors where they were at one tick and all else as it is now. One serves any
@@ -211,7 +216,13 @@ impl<'a, I: Id> Scene<'a, I> {
         };
         let path =
             Path { origin: ray.origin, direction: *ray.direction, extent: Vec3::ZERO, range };
-        self.search(path, filter, wants_all, &|shape, pose, range| shape.ray(pose, ray, range))
+        let hits =
+            self.search(path, filter, wants_all, &|shape, pose, range| shape.ray(pose, ray, range));
+        let ends = [ray.origin, hits.last().map_or(ray.get_point(range), |hit| hit.point)];
+        self.eligible.into_iter().for_each(|room| {
+            room.saw_ray(self, self.caster, ends, hits.first().and_then(|hit| hit.entity))
+        });
+        hits
     }
 
     pub(super) fn push(

@@ -279,6 +279,9 @@ impl Database {
                 Order::Erase(player) => self.erase(player).await?,
                 Order::DueDeliveries { now, most } => self.due_deliveries(*now, *most).await?,
                 Order::Delivered(id) => self.strike_delivery(id).await?,
+                Order::ListAsleep => self.asleep().await?,
+                Order::ListReplays(now) => self.newest_replays(*now).await?,
+                Order::Ping => Ok(Done::Nothing),
                 Order::Saves(key) => self.list_saves(key).await?,
                 Order::ChooseSave { key, number, is_forced } => {
                     self.choose_save(key, *number, *is_forced).await?

@@ -10,6 +10,7 @@ mod characters;
 mod database;
 mod deliveries;
 mod letters;
+mod listings;
 mod orders;
 mod player_data;
 mod players;

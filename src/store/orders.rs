@@ -153,6 +153,11 @@ pub(crate) enum Order {
         most: u32,
     },
     Delivered(String),
+    /// The newest, as JSON.
+    ListAsleep,
+    ListReplays(Duration),
+    /// Only to learn that the store answers.
+    Ping,
     Saves(RoomKey),
     /// Says whether a restore would be taken, and keeps that save from being trimmed meanwhile.
     ChooseSave {

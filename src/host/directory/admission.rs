@@ -16,7 +16,10 @@ use crate::{
         Refusal, SeatId,
         join::{Admission, CODE_LENGTH, CODE_MARK, CODE_SIGNS, is_marked},
     },
-    room::{Access, Blueprint, Queue, mail::Profile},
+    room::{
+        Access, Blueprint, Queue,
+        mail::{Inbound, Profile},
+    },
     store::{Making, RoomKey},
 };
 
@@ -79,9 +82,10 @@ impl Directory {
             .room_for(&applicant, now)
             .and_then(|room| Ok((room, self.rooms.get_mut(&room).ok_or(Refusal::NoSuchRoom)?)));
         let offer = match found {
-            Ok((room, Entry { phase: Phase::Running, .. })) => {
-                self.seat_for(room, &applicant, now).map(|offer| (room, offer))
-            }
+            Ok((room, Entry { phase: Phase::Running, .. })) => self
+                .seat_for(room, &applicant, now)
+                .inspect_err(|why| self.post(room, Inbound::Refused(why.clone())))
+                .map(|offer| (room, offer)),
             Ok((room, entry)) => {
                 if matches!(applicant.wish, Wish::Private) {
                     applicant.room = Some(entry.key.name.clone());

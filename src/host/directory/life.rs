@@ -308,7 +308,7 @@ impl Directory {
             && self.tickets.is_empty()
             && self.setbacks.values().all(|setback| !setback.is_waiting)
             && self.vetting.is_empty()
-            && !self.has_waiters()
+            && self.queued() == 0
             && self.quotas.is_idle();
         self.games
             .values()

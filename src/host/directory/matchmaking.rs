@@ -145,12 +145,12 @@ impl Directory {
         Err(end)
     }
 
-    pub(super) fn has_waiters(&self) -> bool {
-        self.games.values().any(|game| !game.waiters.is_empty())
+    pub fn queued(&self) -> usize {
+        self.games.values().map(|game| game.waiters.len()).sum()
     }
 
     pub(super) fn make_matches(&mut self, now: Duration) {
-        if now < self.next_pass || !self.has_waiters() {
+        if now < self.next_pass || self.queued() == 0 {
             return;
         }
         self.next_pass = now + PASS_EVERY;

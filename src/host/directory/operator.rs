@@ -20,6 +20,7 @@ use crate::{
 pub(crate) enum Chore {
     Kick(SeatId, String),
     Close(String),
+    Notice(String),
     /// Puts everyone out and refuses joins for this long.
     CloseFor(Duration, String),
     /// The same, once the room has been woken for it.
@@ -54,6 +55,11 @@ pub(crate) struct MatchOrder {
 }
 
 impl Directory {
+    /// For an order that only reads.
+    pub fn look_up(&mut self, caller: Caller, order: Order) {
+        self.order(Purpose::Read(caller), order);
+    }
+
     /// The answer is an [`Action::Reply`], once the store has the room.
     pub fn book(&mut self, caller: Caller, order: MatchOrder, now: Duration) {
         match self.open_booked(order, now) {
@@ -132,9 +138,10 @@ impl Directory {
                 Err(why) => Err(why),
             },
             (Chore::ReportBooking, None) => Err(Refusal::ServerStopping),
-            (Chore::Kick(..) | Chore::Close(_) | Chore::CloseWoken(..), None) => {
-                Err(Refusal::NoSuchRoom)
-            }
+            (
+                Chore::Kick(..) | Chore::Close(_) | Chore::Notice(_) | Chore::CloseWoken(..),
+                None,
+            ) => Err(Refusal::NoSuchRoom),
             (_, Some((_, entry))) if entry.phase != Phase::Running => {
                 return entry.chores.push((caller, chore, now));
             }
@@ -153,6 +160,10 @@ impl Directory {
             }
             (Chore::Kick(seat, reason), Some((room, _))) => {
                 self.dismiss(room, seat, Refusal::Kicked(reason), now);
+                Ok(None)
+            }
+            (Chore::Notice(text), Some((room, _))) => {
+                self.post(room, Inbound::Notice(text));
                 Ok(None)
             }
             (Chore::Close(reason), Some((room, _))) => {

@@ -81,7 +81,7 @@ impl Seating {
         self.taken[Part::Player as usize]
     }
 
-    pub fn everyone(&self) -> impl Iterator<Item = &Sitting> {
+    pub(super) fn everyone(&self) -> impl Iterator<Item = &Sitting> {
         self.seats.values().map(|seat| &seat.sitting)
     }
 

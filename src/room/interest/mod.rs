@@ -81,6 +81,34 @@ impl Delivery {
         self.state().records.slot_of_id(id).is_some()
     }
 
+    /// Each entity with where it is and its values, the room's resources first.
+    pub fn encoded(
+        &self,
+    ) -> impl Iterator<
+        Item = (
+            NetId,
+            Option<Entity>,
+            Option<bevy_math::Vec3>,
+            impl Iterator<Item = (Kind, &[u8])>,
+        ),
+    > {
+        let records = &self.state().records;
+        (0..records.slots().end)
+            .map(|slot| &records[slot])
+            .filter(|record| record.id != NetId::NONE)
+            .map(|record| {
+                (
+                    record.id,
+                    record.entity,
+                    record.anchor,
+                    record
+                        .values
+                        .iter()
+                        .filter_map(|value| Some((value.kind, value.bytes.as_deref()?))),
+                )
+            })
+    }
+
     /// Of a value as it was last sent, or zero if that was before the tick `since`.
     pub fn size(&self, id: NetId, kind: Kind, since: u64) -> usize {
         let records = &self.state().records;

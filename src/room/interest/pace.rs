@@ -51,6 +51,8 @@ pub(super) struct Pace {
     last_trip: u64,
     /// Some frame has been lost lately, until this tick.
     pub lossy_until: u64,
+    /// The share of frames, smoothed over about a hundred.
+    pub loss: f32,
     window_start: u64,
     window: u64,
     patience: u64,
@@ -77,6 +79,7 @@ impl Pace {
             trips: [u64::MAX, settings.tick_rate.into()],
             last_trip: 0,
             lossy_until: 0,
+            loss: 0.0,
             window_start: tick,
             window: settings.ticks_in(TRIP_WINDOW),
             patience,
@@ -101,10 +104,12 @@ impl Pace {
             (0..).zip(&mut self.frames).take_while(|(_, frame)| frame.tick <= newest_tick)
         {
             if ack.covers(self.first.wrapping_add(offset)) {
+                self.loss -= if *fate == Fate::InFlight { self.loss / 100.0 } else { 0.0 };
                 self.delivered += std::mem::take(bytes);
                 *fate = Fate::Acked { tick: *tick };
             } else if *fate == Fate::InFlight && *tick < newest_tick {
                 *fate = Fate::Lost;
+                self.loss += (1.0 - self.loss) / 100.0;
                 self.lossy_until = now + self.window;
             }
         }

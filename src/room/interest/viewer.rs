@@ -127,6 +127,11 @@ impl Viewer {
         self.pace.usual_trip()
     }
 
+    /// The share of recent frames that did not arrive.
+    pub fn loss(&self) -> f32 {
+        self.pace.loss
+    }
+
     pub fn allow_for_commits(&mut self, ticks: u64) {
         self.pace.held = ticks;
     }

@@ -154,6 +154,11 @@ fn hand_over(world: &mut World, entity: Entity, to: Option<Entity>) {
         None => target.remove::<(Owner, Held)>(),
     };
     world.resource_mut::<Counters>().add("transfers", 1);
+    let (seat, id) = (
+        to.and_then(|to| world.get(to)).map(|super::seats::Seated(seat)| *seat),
+        world.get(entity).copied().unwrap_or_default(),
+    );
+    super::logbook::note(world, seat, super::logbook::Incident::Took(id));
     announce(world, Transferred { entity, from, to });
 }
 

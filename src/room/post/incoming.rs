@@ -196,6 +196,7 @@ fn take_call(
 ) -> Result<(Bytes, References), Refusal> {
     let declared = blueprint.registry.topic(topic)?;
     declared.allows(Usage::CallToRoom)?;
+    let _span = crate::room::logbook::about(world, sender.player);
     let bytes = screen(world, blueprint, sender, Sending { topic, to: Address::Server, bytes })?;
     // In this order, NaN becomes the present.
     let view_tick = view_tick.min(world.resource::<RoomInfo>().tick as f64).max(0.0);

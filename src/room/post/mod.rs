@@ -17,7 +17,9 @@ pub(super) use self::{
     postbox::{Postbox, StoredPost, deliver, deliver_all, list},
 };
 use super::{
-    Counters, Fault, RoomInfo, faults, interest, replay,
+    Counters, Fault, RoomInfo, faults, interest,
+    logbook::{self, Incident},
+    replay,
     seats::{Seated, Seats},
 };
 use crate::protocol::{
@@ -130,7 +132,8 @@ pub(super) fn answer(
     asker: Asker,
     result: Result<(Bytes, References), Refusal>,
 ) {
-    if result.is_err() {
+    if let Err(why) = &result {
+        logbook::note(world, Some(asker.sender.seat), Incident::Refused("request", why.clone()));
         world.resource_mut::<Counters>().add("refused_requests", 1);
     }
     let (result, references) = result.map_or_else(

@@ -20,6 +20,7 @@ use crate::{
     },
     room::{
         Fault, LeaveReason, RoomInfo, faults,
+        logbook::{self, Incident},
         mail::{Arrival, Outbox, Report},
         seats::{self, Class, Seats},
     },
@@ -214,6 +215,7 @@ pub(in crate::room) fn turn_away(
     Arrival { sitting, link, .. }: Arrival,
     why: Refusal,
 ) {
+    logbook::note(world, None, Incident::Refused("join", why.clone()));
     let mut outbox = world.resource_mut::<Outbox>();
     outbox.items.push((link, Item::Close(why.for_players())));
     outbox.reports.push(Report::SeatFreed(sitting.seat));

@@ -365,11 +365,7 @@ impl Saver {
 
 /// If an observer panics, the usual notice goes, and the room ends as it was saved a tick before.
 fn give_notice(world: &mut World, within: Duration) -> Result<(), Box<Outbox>> {
-    let links: Vec<_> = world
-        .resource::<Seats>()
-        .taken()
-        .filter_map(|seat| Some(seat.connection.as_ref()?.link))
-        .collect();
+    let links: Vec<_> = world.resource::<Seats>().links().collect();
     let tell = |outbox: &mut Outbox, Stopping { notice, .. }| {
         notice
             .map(ToClient::Announcement)

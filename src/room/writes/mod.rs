@@ -80,6 +80,13 @@ fn apply_writes(world: &mut World) {
             .filter_map(|(index, outcome)| Some((index, outcome.err()?)))
             .collect();
 
+        if let Some((_, why)) = refused.first() {
+            super::logbook::note(
+                world,
+                Some(sender.seat),
+                super::logbook::Incident::Refused("write", why.clone()),
+            );
+        }
         let mut counters = world.resource_mut::<Counters>();
         counters.add("writes", (judged - refused.len()) as u64);
         counters.add("refused_writes", (over + refused.len()) as u64);

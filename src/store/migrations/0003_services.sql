@@ -118,3 +118,5 @@ CREATE TABLE deliveries (
     tries BIGINT NOT NULL DEFAULT 0
 );
 CREATE INDEX deliveries_by_time ON deliveries (due_at);
+
+CREATE INDEX rooms_by_last_sleep ON rooms (slept_at) WHERE slept_at IS NOT NULL;

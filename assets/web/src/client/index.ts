@@ -1,0 +1,12 @@
+export type { Int64 } from './bytes.ts';
+export { type Channel, Client, join } from './client.ts';
+export type { Events } from './connection.ts';
+export type { Entity } from './entity.ts';
+export type { JoinOptions, Status } from './link.ts';
+export type { Pose, Quat, Vec3 } from './pose.ts';
+export type { Step } from './prediction.ts';
+export type { Player, Protocol } from './protocol.ts';
+export { Refusal } from './refusal.ts';
+export { Replay, type ReplayHeader } from './replay.ts';
+export type { Scene, Stop } from './scene.ts';
+export type { Address } from './wire.ts';
