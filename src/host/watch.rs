@@ -200,6 +200,10 @@ impl<'a> Meter<'a> {
             ToClient::Message { topic, .. } | ToClient::Call { topic, .. } => {
                 self.registry.topic(topic).ok().map(|declared| &declared.checked)
             }
+            ToClient::Excerpt { .. } => {
+                self.add("(excerpts)", bytes.len() * 8);
+                return Ok(());
+            }
             _ => None,
         };
         self.add(

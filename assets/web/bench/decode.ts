@@ -56,7 +56,7 @@ const times = Array.from({ length: RUNS }, () => {
   early.forEach(read);
   const [tick, started] = [view.tick, performance.now()];
   timed.forEach(read);
-  visible = view.entities.size;
+  visible = [...view.entities.values()].filter((entity) => entity.isBody).length;
   return ((performance.now() - started) * 1000) / (view.tick - tick);
 });
 const ours = times.sort((one, other) => one - other)[RUNS >> 1]!;

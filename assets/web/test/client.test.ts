@@ -58,6 +58,58 @@ test('refusals have their names', async () => {
   assert.equal((await until(() => client.ending)).detail, 'enough');
 });
 
+test('a mistake of the caller is named', async () => {
+  assert.throws(() => new Client({ game: 'crowd' }), /`server` must be/);
+  await assert.rejects(
+    join('crowd', 'a', { account: () => Promise.reject(new Error('signed out')) }),
+    /`account` gave no token.*signed out/,
+  );
+  const client = await join('tabletop', 'mistakes');
+  assert.throws(() => client.onMessage('Lime', () => undefined), { reason: 'unknown_type' });
+});
+
+test('leaving frees the seat at any stage, and a last word arrives', async () => {
+  const [stayer, lines] = [await join<Tabletop>('tabletop', 'leaving'), [] as string[]];
+  stayer.onMessage('Line', ({ text }) => lines.push(text));
+  const seats = async () =>
+    Object.keys((await server.admin<{ players: object }>('rooms/tabletop/leaving')).players).length;
+  const isFreedSoon = async () => {
+    const started = Date.now();
+    await until(async () => (await seats()) === 1);
+    assert.ok(Date.now() - started < 8_000, 'it was only freed by the server’s own timeout');
+  };
+  const talker = await join<Tabletop>('tabletop', 'leaving');
+  void talker.say('bye');
+  talker.leave();
+  assert.equal(await until(() => lines[0]), 'bye');
+  await isFreedSoon();
+
+  const dropped = await join('tabletop', 'leaving');
+  dropped.on('status', (status) => status === 'resuming' && dropped.leave());
+  sockets.at(-1)!.close();
+  await until(() => dropped.ending);
+  await isFreedSoon();
+
+  const [original, early] = [fetch, start('tabletop', { room: 'leaving' })];
+  let isAnswered = false;
+  globalThis.fetch = async (...request) => {
+    globalThis.fetch = original;
+    const response = await original(...request);
+    early.leave();
+    isAnswered = true;
+    return response;
+  };
+  await until(() => isAnswered);
+  await isFreedSoon();
+});
+
+test('a program that stalls keeps its link', async () => {
+  const client = await join<Tabletop>('tabletop', 'stall');
+  const drawn = client.call('Draw', null);
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2_200);
+  assert.equal(typeof (await drawn), 'number');
+});
+
 test('a claim, writes and a release in one go land in order', async () => {
   const [one, other] = [await join<Tabletop>('tabletop', 'order'), await join<Tabletop>('tabletop', 'order')];
   const pawn = piece(one, 'Pawn');
@@ -168,6 +220,9 @@ test('a queue leads to a match, each pulse counts once, and its replay reads as 
   await client.ready;
   assert.deepEqual(statuses, ['queued', 'playing']);
   await until(() => client.resource('Round')?.phase === 'Playing');
+  // A press counts only in the round that its player is looking at, and the view runs behind.
+  const begun = client.viewTick + 10;
+  await until(() => client.viewTick > begun);
   client.setInput({ walk: [60, 0], aim: null });
   // A player takes over the body of a bot, which may have fired.
   const weapon = () => client.body!.get('Weapon')!;

@@ -125,10 +125,9 @@ test('a tab that loses its socket resumes, and so does one that is reloaded or f
   });
   await page.getByLabel('Play homestead').click();
   const body = await seated(page);
-  const resumes = async () =>
-    (await server.admin<{ events: { kind: string }[] }>('rooms/homestead/demo')).events.filter(
-      ({ kind }) => kind === 'resumed',
-    ).length;
+  type Room = { events: { kind: string; tick: number }[] };
+  const lastResume = async () =>
+    (await server.admin<Room>('rooms/homestead/demo')).events.find(({ kind }) => kind === 'resumed')?.tick ?? 0;
   const upsets = [
     () => until(() => page.evaluate('window.socket && (socket.close(), true)')),
     () => page.reload().then(() => page.locator('.panel h2').waitFor()),
@@ -136,9 +135,9 @@ test('a tab that loses its socket resumes, and so does one that is reloaded or f
     () => page.evaluate('for (const end = Date.now() + 6000; Date.now() < end; );'),
   ];
   for (const upset of upsets) {
-    const before = await resumes();
+    const before = await lastResume();
     await upset();
-    await until(async () => (await resumes()) > before);
+    await until(async () => (await lastResume()) > before);
     assert.equal(await seated(page), body);
   }
   await page.keyboard.down(((await where(page, body))?.[0] ?? 0) > 0 ? 'ArrowLeft' : 'ArrowRight');

@@ -108,9 +108,17 @@ export class Client<P extends Protocol = Protocol> extends Connection<P> {
   }
 
   /** Sends a message once and in order, across resumes too. It resolves when the room has taken it. */
-  async send<K extends Name<P['sendable']>>(name: K, message: P['sendable'][K], to: Address = 'Server'): Promise<void> {
-    const { codec, request } = this.sending(name, message, to, Infinity);
-    await this.request(this.seated, codec, request);
+  send<K extends Name<P['sendable']>>(name: K, message: P['sendable'][K], to: Address = 'Server'): Promise<void> {
+    const send = async () => {
+      const { codec, request } = this.sending(name, message, to, Infinity);
+      await this.request(this.seated, codec, request);
+    };
+    // One that nobody awaits may be the last word before leaving, which must not end the program.
+    const sent = send().catch((error: unknown) => {
+      if (error instanceof Refusal && error.reason === 'left') sent.catch(() => undefined);
+      throw error;
+    });
+    return sent;
   }
 
   /** Sends a message that a congested link may drop. */

@@ -198,7 +198,7 @@ export class Connection<P extends Protocol = Protocol> extends Scene<P> {
   }
 
   private welcome(welcome: Welcome): void {
-    this.view.types = this.schema.types;
+    [this.view.types, this.topics] = [this.schema.types, this.schema.topics];
     this.prediction?.stop();
     this.stay?.resume(welcome);
     this.stay ??= new Seat(welcome, this.schema, this.view, {
@@ -228,7 +228,7 @@ export class Connection<P extends Protocol = Protocol> extends Scene<P> {
 
   private abandon(why: Refusal): void {
     this.stay?.requests.fail(why, now());
-    this.stay?.writes.abandon(why);
+    if (why.reason !== 'left') this.stay?.writes.abandon(why);
     this.prediction?.stop();
   }
 

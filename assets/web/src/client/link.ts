@@ -9,6 +9,8 @@ const [RETRY, QUEUE_POLL, LINE_POLL, HANDSHAKE, FIRST_JOIN, SILENCE, HEARTBEAT, 
   0.5, 0.5, 1, 4, 10, 2, 0.5, 5,
 ];
 
+const STALL = 0.5;
+
 export const now = () => performance.now() / 1000;
 
 export interface JoinOptions {
@@ -27,7 +29,7 @@ export interface JoinOptions {
   /** To wait for a match. An empty name is the game's first queue. */
   queue?: string;
   party?: { key: string; size: number };
-  /** Gives an account's JWT. It is asked at each join and resume, so it can refresh. */
+  /** Gives an account's JWT. It is asked at each join, and has 10 s. A resume needs none. */
   account?: () => string | Promise<string>;
   /** To give the account what this guest has. */
   link?: boolean;
@@ -84,6 +86,25 @@ class Token {
   }
 }
 
+/** Gives up the seat that a socket is for, as soon as it is open. */
+function takeLeave(socket: WebSocket): void {
+  socket.onclose = socket.onerror = socket.onmessage = null;
+  if (socket.readyState === WebSocket.CONNECTING) return void (socket.onopen = () => takeLeave(socket));
+  if (socket.readyState === WebSocket.OPEN) socket.send(Uint8Array.of(CLOSE));
+  socket.close();
+}
+
+function tokenFrom(account: JoinOptions['account']): Promise<string | undefined> {
+  return new Promise((resolve, reject) => {
+    const refuse = (why: unknown) => reject(new Refusal('bad_request', `\`account\` gave no token: ${String(why)}`));
+    const timer = setTimeout(refuse, FIRST_JOIN * 1000, 'it took too long');
+    void Promise.resolve()
+      .then(account)
+      .then(resolve, refuse)
+      .finally(() => clearTimeout(timer));
+  });
+}
+
 interface Owner {
   /** One item from the room. It throws a refusal if it cannot be read. */
   read(kind: number, bytes: Uint8Array): void;
@@ -109,18 +130,28 @@ export class Link {
   private giveUpAt: number | null = null;
   private patience = FIRST_JOIN;
   private sentAt = 0;
+  private polledAt = 0;
   private hasPlayed = false;
 
   constructor(
     private readonly options: JoinOptions,
     private readonly owner: Owner,
   ) {
-    const { server = location.origin, game, room, queue, watch, keep = 'browser' } = options;
+    const {
+      server = typeof location === 'object' ? location.origin : '',
+      game,
+      room,
+      queue,
+      watch,
+      keep = 'browser',
+    } = options;
     if (typeof WebSocket === 'undefined')
       throw new Refusal(
         'bad_request',
         'there is no WebSocket here; use Node.js 22, or 20 with --experimental-websocket',
       );
+    if (!/^https?:\/\/./.test(server))
+      throw new Refusal('bad_request', '`server` must be an address such as http://127.0.0.1:7700');
     this.server = new URL(server.replace(/\/*$/, '/'));
     const key = `heronry ${this.server.href}`;
     this.identity = new Token(
@@ -138,6 +169,10 @@ export class Link {
   /** Call it often. */
   poll(): void {
     if (this.status === 'ended') return;
+    // If the program has stalled, what came meanwhile has not been read yet. It gets one short grace.
+    if (now() - this.polledAt > STALL && this.polledAt + STALL < this.lostAt)
+      this.lostAt = Math.max(this.lostAt, now() + STALL / 2);
+    this.polledAt = now();
     if (now() >= this.lostAt) this.fail(new Refusal('link_dropped'));
     if (now() >= this.askAt) void this.ask();
     if (now() >= this.sentAt + HEARTBEAT) this.send();
@@ -164,9 +199,24 @@ export class Link {
   }
 
   leave(): void {
-    if (this.status === 'queued') this.post(true).catch(() => undefined);
-    this.send([CLOSE], new TextEncoder().encode('{"error":"left","message":"","refusal":"left"}'));
+    if (this.status === 'ended') return;
+    const {
+      socket,
+      status,
+      resume: { value: resume },
+    } = this;
+    // An answer that is on its way is dealt with when it comes.
+    const isAsking = this.askAt === Infinity && !socket;
+    this.socket = null;
     this.fail(new Refusal('left'));
+    if (socket) takeLeave(socket);
+    else if (resume !== null && !isAsking) void this.withdraw(resume, status === 'queued');
+  }
+
+  /** Gives back a seat or a place in a queue that has no socket. If that fails, the server frees it in time. */
+  private async withdraw(resume: string, isQueued: boolean): Promise<void> {
+    const admission = await this.post(resume, isQueued).catch(() => null);
+    if (admission?.ticket) takeLeave(this.dial(admission.ticket));
   }
 
   private become(status: Status, why: Refusal | null = null): void {
@@ -174,20 +224,20 @@ export class Link {
     this.owner.statusChanged(why);
   }
 
-  private async post(cancel: boolean): Promise<Admission> {
-    const { game, room, options, name, watch, queue, party, account, link, version } = this.options;
-    if (!this.schema) {
-      const description = (await (
-        await request(new URL(`schema/${encodeURIComponent(game)}`, this.server))
-      ).json()) as Description;
-      this.fingerprint = {
-        ...description.fingerprint,
-        wire: WIRE_VERSION,
-        version: version ?? description.fingerprint.version,
-      };
-      this.schema = compileSchema(description);
-    }
-    const [identity, resume] = [this.identity.value, this.resume.value];
+  private async prepare(): Promise<void> {
+    const { game, version } = this.options;
+    const response = await request(new URL(`schema/${encodeURIComponent(game)}`, this.server));
+    const description = (await response.json()) as Description;
+    this.fingerprint = {
+      ...description.fingerprint,
+      wire: WIRE_VERSION,
+      version: version ?? description.fingerprint.version,
+    };
+    this.schema = compileSchema(description);
+  }
+
+  private async post(resume: string | null, cancel: boolean, account?: string): Promise<Admission> {
+    const [{ game, room, options, name, watch, queue, party, link }, identity] = [this.options, this.identity.value];
     const body = {
       game,
       room,
@@ -199,9 +249,9 @@ export class Link {
       identity,
       resume,
       cancel,
+      account,
       private: this.options.private,
-      account: await account?.(),
-      link: link && identity !== null,
+      link: link && account !== undefined && identity !== null,
       fingerprint: this.fingerprint,
       websocket: true,
     };
@@ -212,14 +262,27 @@ export class Link {
     this.askAt = Infinity;
     this.giveUpAt ??= now() + this.patience;
     try {
-      this.admit(await this.post(false));
+      if (!this.schema) await this.prepare();
+      const account = this.resume.value === null ? await tokenFrom(this.options.account) : undefined;
+      if (this.status !== 'ended') this.admit(await this.post(this.resume.value, false, account));
     } catch (error) {
-      this.fail(error instanceof Refusal ? error : new Refusal('unreachable', String(error)));
+      this.fail(
+        error instanceof Refusal
+          ? error
+          : new Refusal(
+              error instanceof TypeError && this.status === 'joining' ? 'bad_request' : 'unreachable',
+              String(error),
+            ),
+      );
     }
   }
 
   private admit({ room, player, identity, resume, place, ticket }: Admission): void {
-    if (this.status === 'ended') return;
+    if (this.status === 'ended') {
+      if (ticket !== null) takeLeave(this.dial(ticket));
+      else if (room === null && resume !== null) void this.withdraw(resume, true);
+      return;
+    }
     if (this.hasPlayed && room !== this.room) this.owner.move();
     this.identity.set(identity ?? (this.options.link ? null : this.identity.value));
     this.resume.set(resume);
@@ -231,8 +294,12 @@ export class Link {
     if (isNews || status !== this.status) this.become(status);
   }
 
+  private dial(path: string): WebSocket {
+    return new WebSocket(new URL(`.${path}`, this.server).href.replace(/^http/, 'ws'));
+  }
+
   private open(path: string): void {
-    const socket = (this.socket = new WebSocket(new URL(`.${path}`, this.server).href.replace(/^http/, 'ws')));
+    const socket = (this.socket = this.dial(path));
     socket.binaryType = 'arraybuffer';
     this.lostAt = now() + HANDSHAKE;
     socket.onclose = socket.onerror = () => this.fail(new Refusal('link_dropped'));

@@ -62,7 +62,8 @@ export class Replay<P extends Protocol = Protocol> extends Scene<P> {
   private position: number;
   private readonly chunks: Chunk[];
   private readonly codec: TrackCodec;
-  private readonly topics: Codecs;
+  /** @internal */
+  protected override topics: Codecs;
   private reading: { index: number; rest: Uint8Array; isAtKeyframe: boolean } | null = null;
 
   /** Fetches a public clip or match. */

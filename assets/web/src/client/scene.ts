@@ -1,5 +1,6 @@
 // What a program reads and listens to, in a live room and in a replay alike.
 
+import type { Codecs } from './codec.ts';
 import type { Entity } from './entity.ts';
 import { type Name, type Player, type Protocol, ROOM_ID } from './protocol.ts';
 import { ENTERED, LEFT, View } from './view.ts';
@@ -12,6 +13,8 @@ type Listener = (...values: never[]) => void;
 export class Scene<P extends Protocol = Protocol> {
   /** @internal */
   readonly view = new View();
+  /** @internal */
+  protected topics: Codecs | null = null;
   private readonly listeners = new Map<string, Set<Listener>>();
 
   /** Everything in view. */
@@ -49,6 +52,7 @@ export class Scene<P extends Protocol = Protocol> {
 
   /** For each entity that is in view now, and each that comes into it. */
   onEnter(listener: (entity: Entity<P>) => void): Stop {
+    this.announceChanges();
     this.entities.forEach((entity) => listener(entity));
     return this.listen('enter', listener);
   }
@@ -62,6 +66,7 @@ export class Scene<P extends Protocol = Protocol> {
     name: K,
     listener: (value: P['components'][K] | undefined, entity: Entity<P>) => void,
   ): Stop {
+    this.announceChanges();
     for (const entity of this.entities) if (entity.has(name)) listener(entity.get(name), entity);
     return this.listen(`change ${name}`, listener);
   }
@@ -77,6 +82,7 @@ export class Scene<P extends Protocol = Protocol> {
     name: K,
     listener: (message: P['messages'][K], from: number | null) => void,
   ): Stop {
+    this.topics?.get(name);
     return this.listen(`message ${name}`, listener);
   }
 

@@ -14,7 +14,7 @@ function verdict(room: Detail): Child {
   return h(
     'p',
     { class: share > 0.5 ? 'bad' : 'dim' },
-    `A tick takes ${tickMs(room).toFixed(2)} ms of its ${room.step_ms.toFixed(0)} ms step (${(share * 100).toFixed(1)}%), most of it in ${slowest(room)}. `,
+    `A tick takes ${tickMs(room).toFixed(2)} ms of its ${room.step_ms.toFixed(0)} ms step (${(share * 100).toFixed(1)}%). The slowest stage is ${slowest(room)}. `,
     `${room.skipped_ticks} ticks skipped, ${room.entity_count} entities.`,
   );
 }
