@@ -38,7 +38,6 @@ pub(super) const CLIENT_PACE: Rate =
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Side {
-    #[cfg_attr(not(feature = "server"), expect(dead_code))]
     Server,
     Client,
 }
