@@ -1,7 +1,7 @@
 // Gets a seat and keeps a socket to it: joins, waits in line or in a queue, resumes and gives up.
 
 import { type Description, compileSchema, type Schema } from './protocol.ts';
-import { Refusal, request } from './refusal.ts';
+import { Refusal, requestJson } from './refusal.ts';
 import { CLOSE, WIRE_VERSION } from './wire.ts';
 
 /** In seconds. */
@@ -226,8 +226,7 @@ export class Link {
 
   private async prepare(): Promise<void> {
     const { game, version } = this.options;
-    const response = await request(new URL(`schema/${encodeURIComponent(game)}`, this.server));
-    const description = (await response.json()) as Description;
+    const description = await requestJson<Description>(new URL(`schema/${encodeURIComponent(game)}`, this.server));
     this.fingerprint = {
       ...description.fingerprint,
       wire: WIRE_VERSION,
@@ -236,7 +235,7 @@ export class Link {
     this.schema = compileSchema(description);
   }
 
-  private async post(resume: string | null, cancel: boolean, account?: string): Promise<Admission> {
+  private post(resume: string | null, cancel: boolean, account?: string): Promise<Admission> {
     const [{ game, room, options, name, watch, queue, party, link }, identity] = [this.options, this.identity.value];
     const body = {
       game,
@@ -255,7 +254,7 @@ export class Link {
       fingerprint: this.fingerprint,
       websocket: true,
     };
-    return (await (await request(new URL('join', this.server), body)).json()) as Admission;
+    return requestJson(new URL('join', this.server), body);
   }
 
   private async ask(): Promise<void> {

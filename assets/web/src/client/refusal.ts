@@ -50,20 +50,16 @@ export class Refusal extends Error {
 }
 
 /** Fetches from a server, and throws its refusal. Whatever else answers, such as a proxy, is `unreachable`. */
-export async function request(
-  url: URL | string,
-  body?: unknown,
-  headers: Record<string, string> = {},
-): Promise<Response> {
+export async function request(url: URL | string, body?: unknown): Promise<Response> {
   const post = {
     method: 'POST',
     body: JSON.stringify(body),
-    headers: { ...headers, 'content-type': 'application/json' },
+    headers: { 'content-type': 'application/json' },
   };
   const patience = new AbortController();
   const timer = setTimeout(() => patience.abort(), 10_000);
   try {
-    const response = await fetch(url, { ...(body === undefined ? { headers } : post), signal: patience.signal });
+    const response = await fetch(url, { ...(body === undefined ? {} : post), signal: patience.signal });
     if (response.ok) return response;
     throw Refusal.parse(await response.text());
   } catch (error) {
@@ -76,4 +72,9 @@ export async function request(
   } finally {
     clearTimeout(timer);
   }
+}
+
+/** With a body, it is a POST. */
+export async function requestJson<T>(url: URL | string, body?: unknown): Promise<T> {
+  return (await (await request(url, body)).json()) as T;
 }

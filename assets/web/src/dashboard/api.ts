@@ -1,7 +1,7 @@
 // The admin API, which `heronry rooms` uses too.
 
 import type { Quat, Vec3 } from '../client/index.ts';
-import { request } from '../client/refusal.ts';
+import { requestJson } from '../client/refusal.ts';
 import type { Space } from '../page/painter.ts';
 
 export interface RoomKey {
@@ -69,6 +69,4 @@ export interface Recording {
 export const pathOf = (...parts: string[]) => parts.map(encodeURIComponent).join('/');
 
 /** With a body, it is a POST. */
-export async function api<T>(path: string, body?: object): Promise<T> {
-  return (await (await request(`/admin/api/${path}`, body)).json()) as T;
-}
+export const api = <T>(path: string, body?: object) => requestJson<T>(`/admin/api/${path}`, body);

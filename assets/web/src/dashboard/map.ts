@@ -2,7 +2,7 @@
 
 import { h } from '../page/dom.ts';
 import { fetchMaps } from '../page/ground.ts';
-import { distance, flatten, INK, Painter, type Point, spot } from '../page/painter.ts';
+import { distance, flatten, INK, nearestTo, Painter, type Point, spot } from '../page/painter.ts';
 import { Bounds, type Figure, sketch } from '../page/sketch.ts';
 import type { Detail } from './api.ts';
 import { report } from './parts.ts';
@@ -25,9 +25,8 @@ export class LiveMap {
     fetchMaps(game).then((maps) => (this.maps = maps), report);
     painter.animate(() => this.detail && this.draw(painter, bounds, this.detail));
     this.canvas.onclick = ({ offsetX, offsetY }) => {
-      const away = ({ at }: Figure) => distance(at, painter.toRoom([offsetX, offsetY])) * painter.scale;
-      const near = this.moving().filter((figure) => figure.seat !== null && away(figure) < 24);
-      this.chosen = near.sort((one, other) => away(one) - away(other))[0]?.seat ?? null;
+      const bodies = this.moving().filter((figure) => figure.seat !== null);
+      this.chosen = nearestTo(painter.toRoom([offsetX, offsetY]), 24 / painter.scale, bodies)?.seat ?? null;
       onChoice();
     };
   }

@@ -1,7 +1,7 @@
 // A game's maps and obstacles, as shapes on the ground.
 
 import type { Vec3 } from '../client/index.ts';
-import { request } from '../client/refusal.ts';
+import { requestJson } from '../client/refusal.ts';
 import { flatten, INK, type Painter, type Space, type Spot } from './painter.ts';
 
 /** Hulls, meshes and height fields are not drawn. */
@@ -34,10 +34,8 @@ export function footprint(space: Space, shape: unknown, place: Spot, height = In
 
 /** Gives a function from a map's name to its solids. */
 export async function fetchMaps(game: string): Promise<(space: Space, name: unknown) => Footprint[]> {
-  const response = await request(`/schema/${encodeURIComponent(game)}/maps`);
-  const maps = new Map<unknown, { solid: { shape: Form; at: Vec3; turn: Vec3 }[] }>(
-    Object.entries((await response.json()) as object),
-  );
+  const named = await requestJson<object>(`/schema/${encodeURIComponent(game)}/maps`);
+  const maps = new Map<unknown, { solid: { shape: Form; at: Vec3; turn: Vec3 }[] }>(Object.entries(named));
   return (space, name) =>
     (maps.get(name)?.solid ?? []).map(({ shape, at, turn }) => {
       const degrees = space === '2d' ? turn[2] : turn[1] + 90;

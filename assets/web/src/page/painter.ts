@@ -36,6 +36,12 @@ export function spot(space: Space, { position, rotation: [, y, z, w] }: Pose): S
 
 export const distance = (one: Point, other: Point) => Math.hypot(one[0] - other[0], one[1] - other[1]);
 
+/** The one that is nearest to `point`, if any is within `reach`. */
+export function nearestTo<T extends { at: Point }>(point: Point, reach: number, things: T[]): T | undefined {
+  const away = ({ at }: T) => distance(at, point);
+  return things.filter((thing) => away(thing) < reach).sort((one, other) => away(one) - away(other))[0];
+}
+
 export class Painter {
   /** Pixels to a metre. */
   scale = 1;

@@ -2,7 +2,7 @@
 
 import { Client, type JoinOptions, type Protocol, Refusal } from '../client/index.ts';
 import type { Description } from '../client/protocol.ts';
-import { request } from '../client/refusal.ts';
+import { requestJson } from '../client/refusal.ts';
 import { ask, brand, button, bytes, type Child, form, h, show, toast } from '../page/dom.ts';
 import { fetchMaps } from '../page/ground.ts';
 import { Painter } from '../page/painter.ts';
@@ -28,10 +28,9 @@ const NAME_KEY = 'heronry name';
 
 const address = (query: Record<string, string | null>) =>
   `/?${new URLSearchParams(Object.entries(query).filter((pair): pair is [string, string] => pair[1] !== null))}`;
-const fetchJson = async <T>(path: string) => (await (await request(path)).json()) as T;
 
 async function lobby(): Promise<void> {
-  const { games, room } = await fetchJson<{ games: { name: string; queues: string[] }[]; room: string | null }>(
+  const { games, room } = await requestJson<{ games: { name: string; queues: string[] }[]; room: string | null }>(
     '/games',
   );
   const oninput = (event: Event) => localStorage.setItem(NAME_KEY, (event.target as HTMLInputElement).value);
@@ -95,7 +94,7 @@ function curtain(client: Client): Child {
 
 async function play(game: string, query: URLSearchParams): Promise<void> {
   const [{ types, topics }, maps] = await Promise.all([
-    fetchJson<Description>(`/schema/${encodeURIComponent(game)}`),
+    requestJson<Description>(`/schema/${encodeURIComponent(game)}`),
     fetchMaps(game),
   ]);
   const options: JoinOptions = {

@@ -1,7 +1,7 @@
 import { clamp } from '../../client/clocks.ts';
 import type { Entity, Pose } from '../../client/index.ts';
 import { ask, button, h, toast } from '../../page/dom.ts';
-import { distance, INK, type Point, seatColour } from '../../page/painter.ts';
+import { INK, nearestTo, type Point, seatColour } from '../../page/painter.ts';
 import { chat } from '../chat.ts';
 import { namesOf, placeOf, type Playing, type Stage } from '../game.ts';
 import type { GameProtocol, Piece } from './tabletop.protocol.ts';
@@ -36,10 +36,11 @@ export function tabletop({ client, painter, controls }: Stage<GameProtocol>): Pl
       if (entity && client.entity(entity.id)) client.writePose(entity, poseAt(to));
   };
   const grab = () => {
-    const away = (entity: Entity<GameProtocol>) => distance(placeOf(client, entity)?.at ?? [Infinity, 0], cursor);
-    const [nearest] = client.entities
-      .filter((entity) => !entity.isBody && away(entity) < 0.5)
-      .sort((one, other) => away(one) - away(other));
+    const things = client.entities.flatMap((entity) => {
+      const place = placeOf(client, entity);
+      return place && !entity.isBody ? { ...place, entity } : [];
+    });
+    const nearest = nearestTo(cursor, 0.5, things)?.entity;
     held = nearest ?? null;
     if (!nearest || nearest.owner === client.seat) return;
     client.claim(nearest).catch((refusal: unknown) => {
