@@ -183,6 +183,33 @@ test('messages arrive once and in order while both sockets keep dropping', async
   );
 });
 
+test('another player is drawn behind the newest frame, and moves between frames', async () => {
+  const [walker, watcher] = [await join<Homestead>('homestead', 'drawn'), await join<Homestead>('homestead', 'drawn')];
+  const seen = await until(() => watcher.entity(walker.body!.id));
+  const way = seen.pose!.position[0] > 0 ? -1 : 1;
+  const along = (pose: Pose | null) => pose!.position[0] * way;
+  walker.setInput([60 * way, 0]);
+  await until(() => {
+    const [drawn, newest] = [along(seen.pose), along(seen.newestPose)];
+    // No frame is read during this wait.
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+    return drawn < newest && along(seen.pose) > drawn && along(seen.newestPose) === newest;
+  });
+});
+
+test('from a terminal, a notice reaches a player and a closed world is listed as asleep', async () => {
+  const [client, told] = [await join('homestead', 'terminal'), [] as string[]];
+  const rooms = (...args: string[]) => server.print('rooms', '--server', server.url, ...args);
+  client.on('announcement', (text) => told.push(text));
+  await rooms('notice', 'homestead', 'terminal', 'back soon');
+  assert.equal(await until(() => told[0]), 'back soon');
+  const metrics = await (await fetch(`${server.url}/metrics`)).text();
+  assert.match(metrics, /heronry_tick_seconds_count\{game="homestead"\} [1-9]/);
+  assert.match(metrics, /heronry_payload_bytes_total\{game="homestead"\} [1-9]/);
+  await rooms('close', 'homestead', 'terminal');
+  await until(async () => /homestead +terminal/.test(await rooms('asleep')));
+});
+
 test('a large value arrives whole', async () => {
   const [one, other] = [await join('board', 'large'), await join('board', 'large')];
   const record = { collection: 'note', json: JSON.stringify('x'.repeat(3_000)) };
